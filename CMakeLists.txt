@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.29)
+project(doppel VERSION 0.1.0 LANGUAGES CXX)
+
+option(DOPPEL_BUILD_PORTS "Build the shipped ports and build/bin/doppel" ${PROJECT_IS_TOP_LEVEL})
+option(DOPPEL_BUILD_TESTS "Build doppel's own tests" ${PROJECT_IS_TOP_LEVEL})
+set(DOPPEL_SAMPLES "" CACHE PATH "The folder that holds t32.exe and wininst-9.0.exe")
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-designated-field-initializers)
+if(PROJECT_IS_TOP_LEVEL)
+  add_compile_options(-Werror)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/suite.cmake)
+enable_testing()
+
+add_subdirectory(emu)
+add_subdirectory(harness)
+if(DOPPEL_BUILD_PORTS)
+  add_subdirectory(ports)
+endif()
+if(DOPPEL_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

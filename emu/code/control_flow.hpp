@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "emu/code/instruction.hpp"
+#include "emu/image/image.hpp"
+
+namespace doppel::emu {
+
+/// The code that one entry point reaches without following calls.
+struct ControlFlow {
+  std::map<Address, Instruction> instructions;
+  /// For each conditional branch and jump table, the distinct places it can go.
+  std::map<Address, std::vector<Address>> directions;
+  /// Indirect jumps, other than to an import, whose targets could not be found.
+  std::set<Address> unresolved;
+};
+
+/// Follows branches, jumps (tail calls too) and jump tables from `entry`. It does not enter
+/// `stops`, `int3` filler or undecodable bytes, and does not go on after a call that cannot return.
+ControlFlow follow(const Image& image, Address entry, const std::set<Address>& stops = {});
+
+}  // namespace doppel::emu

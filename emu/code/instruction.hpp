@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "doppel/guest/address.hpp"
+#include "doppel/register.hpp"
+
+namespace doppel::emu {
+
+/// The state that instructions read and write, a bit each. Bits 0 to 31 are the bytes of the
+/// general registers (4 * register + byte).
+using StateSet = std::uint64_t;
+inline constexpr StateSet flags_state = StateSet{1} << 32;  ///< The arithmetic flags, as one.
+inline constexpr StateSet x87_state = StateSet{1} << 33;    ///< The x87 stack and status, as one.
+constexpr StateSet xmm_state(std::uint32_t index) { return StateSet{1} << (34 + index); }
+constexpr StateSet state_of(Register reg) { return StateSet{0xF} << (4 * static_cast<int>(reg)); }
+
+struct Operand {
+  enum class Kind : std::uint8_t { general_register, other_register, immediate, memory };
+
+  Kind kind = Kind::immediate;
+  std::uint8_t size = 0;  ///< In bytes.
+  bool read = false;      ///< Neither flag is set for the memory operand of `lea` or `nop`.
+  bool written = false;
+  std::string text;
+
+  Register reg{};          ///< A general register, or the one that this is a part of.
+  bool high_byte = false;  ///< AH, CH, DH or BH.
+
+  std::uint32_t value = 0;  ///< An immediate, or a memory operand's displacement.
+  std::optional<Register> base;
+  std::optional<Register> index;
+  std::uint8_t scale = 1;
+  bool in_fs = false;
+};
+
+/// Where control goes after an instruction.
+enum class Flow : std::uint8_t {
+  next,
+  branch,  ///< To `target` or the next instruction.
+  jump,
+  call,
+  ret,
+  trap,  ///< int3, ud2, hlt, int n.
+};
+
+struct Instruction {
+  Address address;
+  std::uint8_t size = 0;
+  std::string mnemonic;  ///< Lower case, without prefixes: "movsd".
+  std::string text;      ///< Intel syntax: "rep movsd dword ptr es:[edi], dword ptr [esi]".
+  Flow flow = Flow::next;
+  std::optional<Address> target;  ///< Of a direct branch, jump or call.
+  std::vector<Operand> operands;
+  StateSet reads = 0;  ///< Implicit state and address registers too; `xor eax, eax` reads nothing.
+  StateSet writes = 0;
+  bool repeats = false;     ///< A string instruction with a `rep` prefix.
+  bool uses_fpu = false;    ///< x87, MMX or SSE.
+  bool privileged = false;  ///< Faults in a Windows program: `cli`, `in`, `lgdt`, `mov cr0`.
+
+  [[nodiscard]] Address next() const { return address + size; }
+};
+
+/// Decodes the instruction that `code` starts with; nothing if the bytes are not one.
+std::optional<Instruction> decode(std::span<const std::uint8_t> code, Address address);
+
+}  // namespace doppel::emu

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "doppel/guest/address.hpp"
+
+namespace doppel::emu {
+
+inline constexpr std::uint32_t page_size = 0x1000;
+
+struct Section {
+  std::string name;
+  AddressRange range;  ///< As mapped: page-aligned unless the file's alignment is smaller.
+  bool writable = false;
+  bool executable = false;
+};
+
+struct Import {
+  std::string library;
+  std::string name;  ///< Empty for an import by ordinal.
+  std::uint16_t ordinal = 0;
+  Address slot;
+
+  /// "msvcrt.dll!rand", or "ws2_32.dll!#23".
+  [[nodiscard]] std::string label() const;
+};
+
+/// A PE32 file as Windows would map it. Nothing here runs its code.
+struct Image {
+  /// Files and images above this size are refused.
+  static constexpr std::uint32_t size_limit = 256U << 20;
+
+  /// Maps a file at its preferred base, or relocates it to `base`. The image ends below
+  /// 0x80000000. Throws Error, with one sentence, for whatever is not a sound, unpacked PE32.
+  static Image load(const std::filesystem::path& path, std::optional<Address> base = {});
+  /// The same for a file in memory. `name` is for messages.
+  static Image parse(std::span<const std::uint8_t> file, std::string_view name,
+                     std::optional<Address> base = {});
+
+  std::string name;    ///< The file's name, without its folder.
+  std::string sha256;  ///< Of the file.
+  Address base;
+  Address entry;                    ///< Null if there is none.
+  std::vector<std::uint8_t> bytes;  ///< Headers and sections from `base` on, in whole pages.
+  std::vector<Section> sections;    ///< By address.
+  std::vector<Import> imports;      ///< Delay imports too.
+  std::map<std::string, Address, std::less<>> exports;
+  std::map<Address, std::string> names;  ///< From exports, and from files of names.
+
+  [[nodiscard]] AddressRange range() const {
+    return {base, base + static_cast<std::uint32_t>(bytes.size())};
+  }
+  /// The bytes from `address` to the end of the image; empty outside it.
+  [[nodiscard]] std::span<const std::uint8_t> from(Address address) const;
+  [[nodiscard]] const Section* section_at(Address address) const;
+  [[nodiscard]] const Import* import_at(Address slot) const;
+  [[nodiscard]] bool is_code(Address address) const;
+  /// Throws Error, naming where the code is, if `address` is not in an executable section.
+  void require_code(Address address) const;
+  /// "0x401000", or "update_actor (0x401000)" where the address has a name.
+  [[nodiscard]] std::string describe(Address address) const;
+};
+
+}  // namespace doppel::emu

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+#include <utility>
+
+#include "doppel/error.hpp"
+#include "doppel/guest/address.hpp"
+
+namespace doppel {
+
+/// Makes fmt print an address as 0x47EB40.
+inline std::string format_as(Address address) { return fmt::format("0x{:X}", address.value); }
+
+/// Throws an Error with a formatted message.
+template <class... Arguments>
+[[noreturn]] void fail(fmt::format_string<Arguments...> message, Arguments&&... arguments) {
+  throw Error(fmt::format(message, std::forward<Arguments>(arguments)...));
+}
+
+}  // namespace doppel
