@@ -15,6 +15,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/originals.cmake)
 include(cmake/suite.cmake)
 enable_testing()
 

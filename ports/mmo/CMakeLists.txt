@@ -1,0 +1,1 @@
+doppel_add_original(mmo original/mmo.asm original/listing.inc)
