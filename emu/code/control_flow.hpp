@@ -16,10 +16,21 @@ struct ControlFlow {
   std::map<Address, std::vector<Address>> directions;
   /// Indirect jumps, other than to an import, whose targets could not be found.
   std::set<Address> unresolved;
+  /// Calls that cannot return.
+  std::set<Address> final_calls;
+
+  /// Where control can go next, whether or not that place was entered. A call goes on after itself.
+  [[nodiscard]] std::vector<Address> successors(const Instruction& instruction) const;
 };
 
 /// Follows branches, jumps (tail calls too) and jump tables from `entry`. It does not enter
 /// `stops`, `int3` filler or undecodable bytes, and does not go on after a call that cannot return.
 ControlFlow follow(const Image& image, Address entry, const std::set<Address>& stops = {});
+
+/// The same from the start of `window`, without leaving it.
+ControlFlow follow_within(const Image& image, AddressRange window);
+
+/// The import that a call or jump goes to, through its slot or a linker's thunk; else null.
+const Import* import_reached(const Image& image, const Instruction& instruction);
 
 }  // namespace doppel::emu

@@ -1,0 +1,179 @@
+#include "emu/image/tables.hpp"
+
+#include <LIEF/PE/Binary.hpp>
+#include <LIEF/PE/Export.hpp>
+#include <LIEF/PE/ExportEntry.hpp>
+#include <LIEF/PE/ImportEntry.hpp>
+#include <LIEF/PE/Parser.hpp>
+#include <LIEF/PE/Relocation.hpp>
+#include <LIEF/PE/RelocationEntry.hpp>
+#include <LIEF/logging.hpp>
+#include <algorithm>
+
+#include "emu/support/files.hpp"
+
+namespace doppel::emu {
+namespace {
+
+constexpr std::uint32_t by_ordinal = 0x80000000;
+constexpr std::uint32_t relocations_limit = 16U << 20;
+
+/// Reads the entries of tables against one allowance. Entries can share lists and names, so a
+/// small file could otherwise describe gigabytes of them.
+class TableReader : public PeBytes {
+ public:
+  explicit TableReader(const Image& image) : PeBytes{image.bytes, image.name} {}
+
+  std::string_view text(std::uint32_t offset) {
+    const std::string_view rest =
+        as_text(bytes).substr(std::min<std::size_t>(offset, bytes.size()));
+    const std::size_t length = rest.find('\0');
+    if (length == std::string_view::npos) damaged("a name lies outside it");
+    spend(length);
+    return rest.substr(0, length);
+  }
+
+  /// Calls `visit(index, name, ordinal)` for a list of imports whose addresses count from `bias`.
+  template <class Visit>
+  void each_import(std::uint32_t list, std::uint32_t bias, Visit visit) {
+    for (std::uint32_t i = 0; const std::uint32_t entry = at(list + 4 * i); ++i) {
+      spend(0);
+      if ((entry & by_ordinal) != 0) {
+        visit(i, "", static_cast<std::uint16_t>(entry));
+      } else {
+        visit(i, text(entry - bias + 2), 0);
+      }
+    }
+  }
+
+  void spend(std::size_t length) {
+    spent_ += length + 64;
+    if (spent_ > 32U << 20) damaged("its import and export tables are impossibly large");
+  }
+
+ private:
+  std::size_t spent_ = 0;
+};
+
+void check_imports(TableReader& reader, std::uint32_t descriptor) {
+  for (; descriptor != 0 && reader.at(descriptor + 12) != 0; descriptor += 20) {
+    reader.text(reader.at(descriptor + 12));
+    const std::uint32_t names = reader.at(descriptor);
+    reader.each_import(names != 0 ? names : reader.at(descriptor + 16), 0,
+                       [](std::uint32_t, std::string_view, std::uint16_t) {});
+  }
+}
+
+void check_exports(TableReader& reader, Headers::Directory table) {
+  if (table.start == 0) return;
+  for (std::uint32_t i = 0; i < reader.at(table.start + 20); ++i) {
+    const std::uint32_t target = reader.at(reader.at(table.start + 28) + 4 * i);
+    reader.spend(0);
+    if (target - table.start < table.size) reader.text(target);
+  }
+  for (std::uint32_t i = 0; i < reader.at(table.start + 24); ++i) {
+    reader.text(reader.at(reader.at(table.start + 32) + 4 * i));
+  }
+}
+
+/// LIEF misreads the form that Visual C++ 6 writes, which holds addresses instead of offsets.
+void add_delay_imports(Image& image, const Headers& headers, TableReader& reader) {
+  std::uint32_t descriptor = headers.directories[Headers::delayed].start;
+  for (; descriptor != 0 && reader.at(descriptor + 4) != 0; descriptor += 32) {
+    const bool relative =
+        (reader.at(descriptor) & 1) != 0 || reader.at(descriptor + 4) < headers.base;
+    const std::uint32_t bias = relative ? 0 : headers.base;
+    const std::string library(reader.text(reader.at(descriptor + 4) - bias));
+    const Address slots = image.base + (reader.at(descriptor + 12) - bias);
+    reader.each_import(
+        reader.at(descriptor + 16) - bias, bias,
+        [&](std::uint32_t index, std::string_view name, std::uint16_t ordinal) {
+          reader.spend(library.size());
+          image.imports.push_back({library, std::string(name), ordinal, slots + 4 * index});
+        });
+  }
+}
+
+/// Gives LIEF the mapped image under a header with no sections and only the tables that were
+/// checked. Offsets then equal relative addresses, however the file was aligned.
+std::unique_ptr<LIEF::PE::Binary> parse_mapped(const Image& image, const Headers& headers,
+                                               bool with_relocations) {
+  constexpr std::uint32_t directories = 120;
+  std::vector<std::uint8_t> flat = image.bytes;
+  flat.resize(flat.size() + page_size);
+  const auto put = [&](std::uint32_t offset, auto value) {
+    std::memcpy(flat.data() + offset, &value, sizeof value);
+  };
+  const std::uint32_t at = headers.offset;
+  put(at + 6, std::uint16_t{0});
+  put(at + 12, std::uint64_t{0});
+  put(at + 116, std::uint32_t{16});
+  put(at + directories, decltype(headers.directories){});
+  for (const Headers::Table table : {Headers::exports, Headers::imports, Headers::relocations}) {
+    put(at + directories + 8 * table, headers.directories[table]);
+  }
+  LIEF::logging::disable();
+  LIEF::PE::ParserConfig config;
+  config.parse_signature = config.parse_rsrc = false;
+  config.parse_reloc = with_relocations;
+  return LIEF::PE::Parser::parse(std::move(flat), config);
+}
+
+void relocate(Image& image, const Headers& headers, const LIEF::PE::Binary& binary) {
+  const PeBytes mapped{image.bytes, image.name};
+  const Headers::Directory table = headers.directories[Headers::relocations];
+  std::uint64_t parsed = 0;
+  for (const LIEF::PE::Relocation& block : binary.relocations()) {
+    parsed += block.block_size();
+    for (const LIEF::PE::RelocationEntry& entry : block.entries()) {
+      using Type = LIEF::PE::RelocationEntry::BASE_TYPES;
+      if (entry.type() == Type::ABS) continue;
+      if (entry.type() != Type::HIGHLOW) mapped.damaged("a relocation is not for x86");
+      const std::uint32_t moved = mapped.at(entry.address()) + (image.base.value - headers.base);
+      std::memcpy(image.bytes.data() + entry.address(), &moved, sizeof moved);
+    }
+  }
+  // LIEF stops at a malformed block without saying so.
+  if (parsed + 8 < table.size && mapped.at<std::uint64_t>(table.start + parsed) != 0) {
+    mapped.damaged("a block of relocations is malformed");
+  }
+}
+
+void add_exports(Image& image, const LIEF::PE::Export& table) {
+  for (const LIEF::PE::ExportEntry& entry : table.entries()) {
+    if (entry.is_forwarded() || entry.address() == 0 || entry.name().empty()) continue;
+    image.exports.emplace(entry.name(), image.base + entry.address());
+    image.names.emplace(image.base + entry.address(), entry.name());
+  }
+}
+
+}  // namespace
+
+void apply_tables(Image& image, const Headers& headers) {
+  TableReader reader(image);
+  const bool moved = image.base.value != headers.base;
+  if (moved && headers.directories[Headers::relocations].size > relocations_limit) {
+    reader.damaged("its relocations are impossibly many");
+  }
+  check_imports(reader, headers.directories[Headers::imports].start);
+  check_exports(reader, headers.directories[Headers::exports]);
+  const auto binary = parse_mapped(image, headers, moved);
+  if (!binary) reader.damaged("its headers cannot be parsed");
+
+  for (const LIEF::PE::Import& library : binary->imports()) {
+    for (const LIEF::PE::ImportEntry& entry : library.entries()) {
+      reader.spend(library.name().size());
+      image.imports.push_back({library.name(), entry.is_ordinal() ? "" : entry.name(),
+                               entry.is_ordinal() ? entry.ordinal() : std::uint16_t{0},
+                               image.base + static_cast<std::uint32_t>(entry.iat_address())});
+    }
+  }
+  add_delay_imports(image, headers, reader);
+  for (const Import& import : image.imports) {
+    if (image.from(import.slot).size() < 4) reader.damaged("an import lies outside it");
+  }
+  if (const LIEF::PE::Export* table = binary->get_export()) add_exports(image, *table);
+  if (moved) relocate(image, headers, *binary);
+}
+
+}  // namespace doppel::emu
