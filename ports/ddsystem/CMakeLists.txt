@@ -1,0 +1,13 @@
+doppel_add_original(ddsystem original/ddsystem.asm)
+
+add_library(ddsystem_port STATIC decompress.cpp script.cpp)
+doppel_port(ddsystem_port)
+
+add_library(ddsystem_repair STATIC repair.cpp)
+
+find_package(Iconv REQUIRED)
+add_library(ddsystem_archive STATIC archive/archive.cpp archive/extract.cpp archive/file_names.cpp)
+target_link_libraries(ddsystem_archive PUBLIC ddsystem_port doppel_emu PRIVATE Iconv::Iconv)
+
+add_executable(ddp-extract archive/main.cpp)
+target_link_libraries(ddp-extract PRIVATE ddsystem_archive)

@@ -1,0 +1,8 @@
+if(NOT DOPPEL_BUILD_PORTS)
+  return()
+endif()
+
+doppel_add_tests(ports_tests
+  SOURCES archive_test.cpp ddsystem_test.cpp field_test.cpp
+  LIBRARIES doppel_emu ddsystem_port ddsystem_repair field_port nlohmann_json::nlohmann_json)
+add_dependencies(ports_tests ddp-extract ddsystem_original field_original)
