@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "emu/code/jump_table.hpp"
+#include "emu/support/files.hpp"
 #include "emu/support/words.hpp"
 
 namespace doppel::emu {
@@ -133,8 +134,23 @@ ControlFlow follow(const Image& image, Address entry, const std::set<Address>& s
   return explore(image, entry, [&](Address address) { return !stops.contains(address); });
 }
 
-ControlFlow follow_within(const Image& image, AddressRange window) {
-  return explore(image, window.begin, [&](Address address) { return window.contains(address); });
+ControlFlow follow_within(const Image& image, Address entry, AddressRange window) {
+  return explore(image, entry, [&](Address address) { return window.contains(address); });
+}
+
+std::vector<Address> callers_of(const Image& image, Address function) {
+  std::vector<Address> callers;
+  for (const Section& section : image.sections) {
+    if (!section.executable) continue;
+    const std::string_view code =
+        as_text(image.from(section.range.begin)).substr(0, section.range.size());
+    for (std::size_t at = 0; (at = code.find('\xE8', at)) < code.size() && at + 5 <= code.size();
+         ++at) {
+      const Address site = section.range.begin + static_cast<std::uint32_t>(at);
+      if (site + 5 + *image.dword_at(site + 1) == function) callers.push_back(site);
+    }
+  }
+  return callers;
 }
 
 const Import* import_reached(const Image& image, const Instruction& instruction) {

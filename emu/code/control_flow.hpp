@@ -27,8 +27,11 @@ struct ControlFlow {
 /// `stops`, `int3` filler or undecodable bytes, and does not go on after a call that cannot return.
 ControlFlow follow(const Image& image, Address entry, const std::set<Address>& stops = {});
 
-/// The same from the start of `window`, without leaving it.
-ControlFlow follow_within(const Image& image, AddressRange window);
+/// The same without leaving `window`.
+ControlFlow follow_within(const Image& image, Address entry, AddressRange window);
+
+/// Where the bytes of a direct call to `function` occur in code.
+std::vector<Address> callers_of(const Image& image, Address function);
 
 /// The import that a call or jump goes to, through its slot or a linker's thunk; else null.
 const Import* import_reached(const Image& image, const Instruction& instruction);

@@ -263,6 +263,15 @@ bool is_privileged(const Instruction& instruction) {
 
 }  // namespace
 
+bool Instruction::is_padding() const {
+  if (is_one_of(mnemonic, "nop fnop")) return true;
+  if (operands.size() != 2) return false;
+  const Operand& source = operands[1];
+  if (mnemonic == "lea")
+    return source.base == operands[0].reg && !source.index && source.value == 0;
+  return is_one_of(mnemonic, "mov xchg") && operands[0].text == source.text;
+}
+
 std::optional<Instruction> decode(std::span<const std::uint8_t> code, Address address) {
   thread_local Decoder decoder;
   const cs_insn* decoded = decoder.decode(code, address.value);

@@ -63,6 +63,8 @@ struct Instruction {
   bool privileged = false;  ///< Faults in a Windows program: `cli`, `in`, `lgdt`, `mov cr0`.
 
   [[nodiscard]] Address next() const { return address + size; }
+  /// Whether it changes nothing: `nop`, `mov edi, edi`, `lea ecx, [ecx]`.
+  [[nodiscard]] bool is_padding() const;
 };
 
 /// Decodes the instruction that `code` starts with; nothing if the bytes are not one.

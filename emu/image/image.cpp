@@ -28,7 +28,7 @@ Address choose_base(std::string_view name, const Headers& headers, std::optional
 }  // namespace
 
 std::string Import::label() const {
-  return name.empty() ? fmt::format("{}!#{}", library, ordinal) : library + "!" + name;
+  return printable(name.empty() ? fmt::format("{}!#{}", library, ordinal) : library + "!" + name);
 }
 
 Image Image::load(const std::filesystem::path& path, std::optional<Address> base) {
@@ -42,6 +42,7 @@ Image Image::parse(std::span<const std::uint8_t> file, std::string_view name,
   }
   const Headers headers = read_headers({file, name});
   Image image{.name = std::string(name), .base = choose_base(name, headers, base)};
+  image.preferred_base = Address{headers.base};
   if (headers.entry != 0) image.entry = image.base + headers.entry;
   image.bytes.resize(headers.image_size);
   std::ranges::copy(file.first(headers.size), image.bytes.begin());
@@ -59,6 +60,11 @@ Image Image::parse(std::span<const std::uint8_t> file, std::string_view name,
 std::span<const std::uint8_t> Image::from(Address address) const {
   if (!range().contains(address)) return {};
   return std::span(bytes).subspan(address - base);
+}
+
+std::optional<std::uint32_t> Image::dword_at(Address address) const {
+  if (from(address).size() < 4) return {};
+  return PeBytes{bytes, name}.at(address - base);
 }
 
 const Section* Image::section_at(Address address) const {

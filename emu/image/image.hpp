@@ -47,18 +47,21 @@ struct Image {
   std::string name;    ///< The file's name, without its folder.
   std::string sha256;  ///< Of the file.
   Address base;
+  Address preferred_base;
   Address entry;                    ///< Null if there is none.
   std::vector<std::uint8_t> bytes;  ///< Headers and sections from `base` on, in whole pages.
   std::vector<Section> sections;    ///< By address.
   std::vector<Import> imports;      ///< Delay imports too.
   std::map<std::string, Address, std::less<>> exports;
   std::map<Address, std::string> names;  ///< From exports, and from files of names.
+  std::multimap<std::string, Address, std::less<>> symbols;  ///< Every spelling in those files.
 
   [[nodiscard]] AddressRange range() const {
     return {base, base + static_cast<std::uint32_t>(bytes.size())};
   }
   /// The bytes from `address` to the end of the image; empty outside it.
   [[nodiscard]] std::span<const std::uint8_t> from(Address address) const;
+  [[nodiscard]] std::optional<std::uint32_t> dword_at(Address address) const;
   [[nodiscard]] const Section* section_at(Address address) const;
   [[nodiscard]] const Import* import_at(Address slot) const;
   [[nodiscard]] bool is_code(Address address) const;

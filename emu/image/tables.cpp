@@ -143,7 +143,7 @@ void add_exports(Image& image, const LIEF::PE::Export& table) {
   for (const LIEF::PE::ExportEntry& entry : table.entries()) {
     if (entry.is_forwarded() || entry.address() == 0 || entry.name().empty()) continue;
     image.exports.emplace(entry.name(), image.base + entry.address());
-    image.names.emplace(image.base + entry.address(), entry.name());
+    image.names.emplace(image.base + entry.address(), printable(entry.name()));
   }
 }
 

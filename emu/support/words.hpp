@@ -17,6 +17,12 @@ constexpr bool is_one_of(std::string_view word, std::string_view list) {
   return false;
 }
 
+constexpr std::string_view trim(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
+}
+
 /// Changes ASCII letters only.
 inline std::string lower_case(std::string_view text) {
   std::string result(text);
