@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "emu/code/prototype.hpp"
+
+namespace doppel::emu {
+
+/// What an import's name and library say about calls to it.
+struct ImportShape {
+  std::optional<bool> pops;
+  std::optional<std::uint32_t> dwords;  ///< Of arguments on the stack.
+  std::optional<Prototype::Result> result;
+  std::int32_t x87_arguments = 0;
+  bool real_arguments = false;  ///< They are doubles.
+};
+
+ImportShape shape_of(const Import& import);
+
+}  // namespace doppel::emu

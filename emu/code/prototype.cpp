@@ -1,0 +1,243 @@
+#include "emu/code/prototype.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "emu/code/known_imports.hpp"
+#include "emu/code/scan.hpp"
+#include "emu/code/usage.hpp"
+#include "emu/support/format.hpp"
+
+namespace doppel::emu {
+namespace {
+
+using Convention = Prototype::Convention;
+using Result = Prototype::Result;
+
+constexpr StateSet eax = state_of(Register::eax);
+constexpr StateSet edx = state_of(Register::edx);
+
+/// What the callers of a function read of EAX and EDX before they overwrite them.
+struct CallerUse {
+  StateSet read = 0;
+  std::uint32_t ignoring = 0;  ///< How many plainly drop EAX.
+  std::uint32_t sites = 0;
+};
+
+CallerUse use_by_callers(const Image& image, Address function) {
+  CallerUse use;
+  for (const Address site : callers_of(image, function)) {
+    StateSet live = eax | edx;
+    Address address = site + 5;
+    for (int i = 0; i < 16 && live != 0; ++i) {
+      const std::optional<Instruction> next = decode(image.from(address), address);
+      if (!next || next->flow == Flow::ret || next->flow == Flow::trap) break;
+      if (!next->is_padding()) use.read |= next->reads & live;
+      for (const StateSet reg : {eax, edx}) {
+        if ((next->writes & reg) != 0 || next->flow == Flow::call) live &= ~reg;
+      }
+      if (next->flow == Flow::jump && !next->target) break;
+      address = next->flow == Flow::jump ? *next->target : next->next();
+    }
+    if ((live & eax) == 0) ++use.ignoring;
+    if (++use.sites == 200) break;
+  }
+  return use;
+}
+
+void infer_result(const Image& image, Address function, const Usage& usage, Prototype& prototype) {
+  if (!usage.exit) {
+    prototype.notes.emplace_back("No return was found.");
+    return;
+  }
+  const Frame& exit = *usage.exit;
+  const CallerUse callers = use_by_callers(image, function);
+  const auto changes = [&](Register reg) {
+    return exit[reg] != Value::of_input(static_cast<InputId>(reg));
+  };
+  const bool read = (callers.read & eax) != 0 && changes(Register::eax);
+  const bool left = (exit.untouched & eax) == 0;
+  const bool pair = (callers.read & edx) != 0
+                        ? changes(Register::edx) && (exit.untouched & edx) == 0
+                        : ((exit.used | exit.untouched) & edx) == 0 && (exit.unread & edx) != 0;
+  // In doubt there is a result: comparing one too many is noticed at once, and one too few never.
+  if (exit.x87_depth > 0) {
+    prototype.result = Result::st0;
+    prototype.result_certain = usage.coherent;
+  } else if (read || (left && ((exit.unread & eax) != 0 ||
+                               ((exit.used & eax) == 0 && callers.ignoring == 0)))) {
+    const bool byte = exit.byte_result && (callers.read & eax & ~StateSet{1}) == 0;
+    prototype.result = pair ? Result::edx_eax : byte ? Result::al : Result::eax;
+    prototype.result_certain = read && (!pair || (callers.read & edx) != 0);
+  } else {
+    prototype.result_certain = !changes(Register::eax);
+    if (left)
+      prototype.notes.emplace_back(
+          "EAX is set on every path, but nothing shows it to be a result.");
+  }
+  if (exit.x87_depth < 0) prototype.notes.emplace_back("It takes an argument on the x87 stack.");
+}
+
+void infer_parameters(const Usage& usage, Prototype& prototype) {
+  const auto add = [&](InputId id) {
+    const auto found = usage.inputs.find(id);
+    Parameter parameter = found != usage.inputs.end() ? found->second : Parameter{};
+    if (usage.addressed.contains(id))
+      parameter.kind = std::max(parameter.kind, Parameter::Kind::integer);
+    const bool sized =
+        parameter.kind == Parameter::Kind::integer || parameter.kind == Parameter::Kind::real;
+    if (!sized || parameter.size == 0 || (id < first_stack_input && parameter.size > 4))
+      parameter.size = 4;
+    if (id < first_stack_input) parameter.reg = all_registers[id];
+    prototype.parameters.push_back(parameter);
+  };
+  for (const Register reg : {Register::ecx, Register::edx, Register::eax, Register::ebx,
+                             Register::esi, Register::edi, Register::ebp}) {
+    if (usage.inputs.contains(static_cast<InputId>(reg))) add(static_cast<InputId>(reg));
+  }
+  const std::uint32_t end = first_stack_input + usage.stack_dwords();
+  for (std::uint32_t id = first_stack_input; id < end;
+       id += prototype.parameters.back().size == 8 ? 2 : 1) {
+    add(static_cast<InputId>(id));
+  }
+  const auto last = static_cast<InputId>(end - 1);
+  if (prototype.popped == 0 && usage.addressed.contains(last) && !usage.inputs.contains(last)) {
+    prototype.notes.emplace_back(
+        "Only the address of the last argument is used: it may be the first of a variable number.");
+  }
+}
+
+Convention convention_of(const Prototype& prototype) {
+  std::vector<Register> registers;
+  for (const Parameter& parameter : prototype.parameters) {
+    if (parameter.reg) registers.push_back(*parameter.reg);
+  }
+  if (registers.empty()) return prototype.popped != 0 ? Convention::stdcall : Convention::cdecl;
+  const bool cleans = prototype.popped != 0 || registers.size() == prototype.parameters.size();
+  if (cleans && registers == std::vector{Register::ecx}) return Convention::thiscall;
+  if (cleans && registers == std::vector{Register::ecx, Register::edx}) return Convention::fastcall;
+  return Convention::registers;
+}
+
+Prototype function_prototype(UsageAnalysis& analysis, Address function) {
+  const Usage& usage = analysis.of(function);
+  Prototype prototype{.popped = usage.popped.empty() ? 0 : *usage.popped.begin()};
+  infer_parameters(usage, prototype);
+  infer_result(analysis.image(), function, usage, prototype);
+  prototype.convention = convention_of(prototype);
+  prototype.convention_certain = usage.coherent && usage.exit;
+  // Only a callee that pops shows arguments that it never reads.
+  prototype.count_certain = prototype.convention_certain && prototype.popped != 0;
+  if (!usage.coherent) {
+    prototype.notes.emplace_back(
+        "The stack could not be followed on every path, so arguments may be missing.");
+  }
+  return prototype;
+}
+
+Prototype import_prototype(const Import& import, const Usage& caller) {
+  const ImportShape shape = shape_of(import);
+  const auto seen = caller.imports.find(import.slot);
+  const ImportCall call = seen != caller.imports.end() ? seen->second : ImportCall{};
+  const std::uint32_t dwords = shape.dwords.value_or(call.dwords);
+  const bool pops = shape.pops.value_or(call.pops);
+  Prototype prototype{.convention = pops ? Convention::stdcall : Convention::cdecl,
+                      .popped = pops ? 4 * dwords : 0,
+                      .result = shape.result.value_or(Result::eax),
+                      .convention_certain = shape.pops.has_value(),
+                      .count_certain = shape.dwords.has_value(),
+                      .result_certain = shape.result.has_value()};
+  if (shape.real_arguments) {
+    prototype.parameters.assign(dwords / 2,
+                                {.kind = Parameter::Kind::real, .size = 8, .certain = true});
+  } else {
+    prototype.parameters.assign(dwords, {.kind = Parameter::Kind::integer, .size = 4});
+  }
+  if (shape.x87_arguments != 0)
+    prototype.notes.emplace_back("It takes an argument on the x87 stack.");
+  return prototype;
+}
+
+/// A cookie check is called between setting the result and returning it, so it keeps EAX.
+bool is_compiler_helper(const Image& image, Address function, const Usage& usage) {
+  const std::optional<Instruction> first = decode(image.from(function), function);
+  const bool checks_cookie = first && first->text.starts_with("cmp ecx, dword ptr [0x") &&
+                             usage.exit && (*usage.exit)[Register::eax] == Value::of_input(0);
+  return checks_cookie || usage.moves_frame() ||
+         usage.inputs.contains(static_cast<InputId>(Register::ebp));
+}
+
+std::vector<Global> globals_in(const Image& image, const Scan& code) {
+  std::map<Address, Global> found;
+  for (const Fact& fact : code.facts) {
+    const bool read = fact.kind == Fact::Kind::read;
+    const bool written = fact.kind == Fact::Kind::write;
+    if ((!read && !written && fact.kind != Fact::Kind::address) ||
+        !image.section_at(fact.target)->writable)
+      continue;
+    Global& global = found[fact.target];
+    global = {fact.target, std::max(global.size, fact.size), global.read || read,
+              global.written || written, global.indexed || fact.indexed};
+  }
+  std::vector<Global> globals;
+  for (const auto& [address, global] : found) {
+    if (globals.empty() || address - globals.back().address >= globals.back().size) {
+      globals.push_back(global);
+      continue;
+    }
+    Global& whole = globals.back();
+    whole = {whole.address, std::max(whole.size, address - whole.address + global.size),
+             whole.read || global.read, whole.written || global.written,
+             whole.indexed || global.indexed};
+  }
+  return globals;
+}
+
+}  // namespace
+
+std::string_view name_of(Convention convention) {
+  constexpr std::array names{"cdecl", "stdcall", "thiscall", "fastcall", "registers"};
+  return names[static_cast<std::size_t>(convention)];
+}
+
+std::string_view name_of(Result result) {
+  constexpr std::array names{"none", "al", "eax", "edx:eax", "st0"};
+  return names[static_cast<std::size_t>(result)];
+}
+
+std::string_view name_of(Parameter::Kind kind) {
+  constexpr std::array names{"unused", "integer", "real", "pointer", "function"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+FunctionOutline outline(const Image& image, Address function) {
+  const Scan code = scan(image, function);
+  if (code.flow.instructions.empty()) {
+    fail("{} holds filler or data, not a function; give a function's first instruction", function);
+  }
+  UsageAnalysis analysis(image);
+  FunctionOutline result{.address = function,
+                         .prototype = function_prototype(analysis, function),
+                         .globals = globals_in(image, code)};
+  std::set<Address> listed{function};
+  for (const Fact& fact : code.facts) {
+    if (fact.kind == Fact::Kind::unknown) {
+      result.prototype.notes.push_back(
+          fmt::format("At {}, the target is not known: {}.", fact.site, fact.text));
+    } else if (fact.kind == Fact::Kind::import && listed.insert(fact.target).second) {
+      const Import* import = image.import_at(fact.target);
+      result.callees.push_back({.address = fact.target,
+                                .import = import,
+                                .prototype = import_prototype(*import, analysis.of(function))});
+    } else if (fact.kind == Fact::Kind::call && fact.target != fact.site + 5 &&
+               listed.insert(fact.target).second) {
+      result.callees.push_back(
+          {.address = fact.target,
+           .prototype = function_prototype(analysis, fact.target),
+           .compiler_helper = is_compiler_helper(image, fact.target, analysis.of(fact.target))});
+    }
+  }
+  return result;
+}
+
+}  // namespace doppel::emu

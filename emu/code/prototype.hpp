@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "doppel/register.hpp"
+#include "emu/image/image.hpp"
+
+namespace doppel::emu {
+
+/// How a function uses one incoming value.
+struct Parameter {
+  enum class Kind : std::uint8_t { unused, integer, real, pointer, function };
+
+  Kind kind = Kind::unused;
+  std::optional<Register> reg;  ///< Without one, it is on the stack.
+  std::uint8_t size = 0;        ///< 1, 2 or 4 bytes; 8 for a double.
+  bool zero_extended = false;   ///< Of a narrow integer.
+  std::uint32_t read = 0;       ///< How many bytes from a pointer on are read at fixed offsets.
+  std::uint32_t written = 0;
+  std::uint8_t element = 0;  ///< If it is also indexed or walked, the size of those accesses.
+  bool certain = false;  ///< The kind follows from an access; integers may be pointers passed on.
+};
+
+/// What the code of a function, and of its callers and callees, shows of its declaration.
+struct Prototype {
+  enum class Convention : std::uint8_t { cdecl, stdcall, thiscall, fastcall, registers };
+  enum class Result : std::uint8_t { none, al, eax, edx_eax, st0 };
+
+  Convention convention{};
+  std::vector<Parameter> parameters;  ///< Registers first. A 64-bit integer counts as two.
+  std::uint32_t popped = 0;           ///< Bytes of arguments that the function removes.
+  Result result{};
+  bool convention_certain = false;
+  bool count_certain = false;
+  bool result_certain = false;
+  std::vector<std::string> notes;  ///< What a person should look at, a sentence each.
+};
+
+std::string_view name_of(Prototype::Convention convention);
+std::string_view name_of(Prototype::Result result);
+std::string_view name_of(Parameter::Kind kind);
+
+/// A run of writable image data that a function uses.
+struct Global {
+  Address address;
+  std::uint32_t size = 0;  ///< 0 if only its address is taken.
+  bool read = false;
+  bool written = false;
+  bool indexed = false;  ///< The size is then that of an element.
+};
+
+struct Callee {
+  Address address;  ///< For an import, its slot.
+  const Import* import = nullptr;
+  Prototype prototype;
+  bool compiler_helper =
+      false;  ///< It builds or checks the caller's frame, so it cannot be stubbed.
+};
+
+struct FunctionOutline {
+  Address address;
+  Prototype prototype;
+  std::vector<Global> globals;  ///< Those of the function itself, not of its callees.
+  std::vector<Callee> callees;
+};
+
+/// Infers all of this from the code alone. Throws Error if there is no code at the address.
+FunctionOutline outline(const Image& image, Address function);
+
+}  // namespace doppel::emu

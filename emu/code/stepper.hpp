@@ -1,0 +1,51 @@
+#pragma once
+
+#include "emu/code/usage.hpp"
+
+namespace doppel::emu {
+
+/// Runs one instruction on what is known, and notes in `usage` what it does with the inputs.
+class Stepper {
+ public:
+  Stepper(UsageAnalysis& analysis, int depth, Frame& frame, Usage& usage)
+      : analysis_(analysis),
+        image_(analysis.image()),
+        depth_(depth),
+        frame_(frame),
+        usage_(usage) {}
+
+  void run(const Instruction& instruction);
+
+ private:
+  // stepper.cpp
+  void compute(const Instruction& instruction);
+  Value arithmetic(const Instruction& instruction, const Value& left, const Value& right) const;
+  void track_results(const Instruction& instruction);
+  Value address_of(const Operand& operand);
+  Value load(const Instruction& instruction, const Operand& operand);
+  void store(const Operand& operand, const Value& value);
+  void push(const Slot& slot);
+  Slot pop();
+  void set_esp(const Value& value);
+  void note(InputId id, const Parameter& use);
+  void use(const Value& value, const Parameter& how);
+  void dereference(const Value& address, std::uint32_t size, bool written);
+
+  // stepper_calls.cpp
+  void call(const Instruction& instruction);
+  void call_function(const Usage& callee);
+  void call_unknown(const Instruction& instruction, const Import* import);
+  void pass(const Value& value, const Parameter& how);
+  [[nodiscard]] std::uint32_t outgoing_dwords() const;
+  void leave(std::uint32_t popped);
+
+  static constexpr Parameter as_integer{.kind = Parameter::Kind::integer, .size = 4};
+
+  UsageAnalysis& analysis_;
+  const Image& image_;
+  int depth_;
+  Frame& frame_;
+  Usage& usage_;
+};
+
+}  // namespace doppel::emu

@@ -1,0 +1,189 @@
+#include <algorithm>
+#include <utility>
+
+#include "emu/code/known_imports.hpp"
+#include "emu/code/stepper.hpp"
+
+namespace doppel::emu {
+namespace {
+
+using Kind = Value::Kind;
+
+constexpr std::array scratch_registers{Register::eax, Register::ecx, Register::edx};
+
+/// What the straight run of code after a call does about it.
+struct Aftermath {
+  std::int32_t stack_change = 0;  ///< Negative where it takes back what the callee popped.
+  bool uses_st0 = false;
+};
+
+Aftermath aftermath_of(const Image& image, const Instruction& call) {
+  Aftermath after;
+  bool x87_seen = false;
+  Address address = call.next();
+  for (int i = 0; i < 6; ++i) {
+    const std::optional<Instruction> next = decode(image.from(address), address);
+    if (!next || next->flow != Flow::next || next->mnemonic == "push") break;
+    address = next->next();
+    if ((next->writes & x87_state) != 0 && !std::exchange(x87_seen, true)) {
+      after.uses_st0 = !next->mnemonic.contains("ld");
+    }
+    if ((next->writes & state_of(Register::esp)) == 0) continue;
+    if (next->text == "pop ecx" || next->text == "pop edx") {
+      after.stack_change += 4;
+      continue;
+    }
+    if (after.stack_change == 0 && (next->mnemonic == "add" || next->mnemonic == "sub")) {
+      const auto amount = static_cast<std::int16_t>(next->operands[1].value);
+      after.stack_change = next->mnemonic == "add" ? amount : -amount;
+    }
+    break;
+  }
+  return after;
+}
+
+}  // namespace
+
+void Stepper::call(const Instruction& instruction) {
+  const Import* import = import_reached(image_, instruction);
+  if (instruction.target == instruction.next()) {
+    push({});  // Code that wants its own address.
+    return;
+  }
+  if (import == nullptr && instruction.target && depth_ > 0) {
+    const Usage& callee = analysis_.of(*instruction.target, depth_ - 1);
+    if (callee.exit || !callee.inputs.empty()) {
+      call_function(callee);
+      return;
+    }
+  }
+  if (import == nullptr && !instruction.target) {
+    const Value target = load(instruction, instruction.operands.front());
+    use(target, {.kind = Parameter::Kind::function, .size = 4, .certain = true});
+    if (target.kind == Kind::import) import = image_.import_at(Address{target.offset});
+  }
+  if (instruction.flow == Flow::call) {
+    call_unknown(instruction, import);
+  } else if (import != nullptr) {
+    const ImportShape shape = shape_of(*import);
+    const std::uint32_t dwords = shape.dwords.value_or(0);
+    for (std::uint32_t i = 1; i <= dwords; ++i)
+      pass(frame_.slot(frame_.esp() + 4 * i).value, as_integer);
+    usage_.imports.try_emplace(import->slot, dwords, shape.pops.value_or(false));
+    usage_.coherent = usage_.coherent && shape.dwords;
+    for (const Register reg : scratch_registers) frame_[reg] = {};
+    frame_.untouched &= ~state_of(Register::eax);
+    frame_.x87_depth += (shape.result == Prototype::Result::st0 ? 1 : 0) - shape.x87_arguments;
+    if (shape.dwords || shape.pops == false) leave(shape.pops == true ? 4 * dwords : 0);
+  }
+}
+
+void Stepper::pass(const Value& value, const Parameter& how) {
+  if (how.kind == Parameter::Kind::unused) return;
+  const bool pointer = how.kind == Parameter::Kind::pointer;
+  use(value, pointer && !value.is_input() ? as_integer : how);
+  if (value.kind == Kind::stack && frame_.slots.contains(value.offset))
+    frame_.slots[value.offset] = {};
+  if (!pointer || value.is_input()) return;
+  if (how.read != 0) dereference(value, how.read, false);
+  if (how.written != 0) dereference(value, how.written, true);
+}
+
+void Stepper::call_function(const Usage& callee) {
+  const std::uint32_t esp = frame_.esp();
+  for (const auto& [id, how] : callee.inputs) {
+    pass(id < first_stack_input ? frame_.registers[id]
+                                : frame_.slot(esp + 4U * (id - first_stack_input)).value,
+         how);
+  }
+  // What lies beyond the last argument of a function with a variable number is passed too.
+  const std::uint32_t dwords =
+      std::max(callee.stack_dwords(), callee.addressed.empty() ? 0 : outgoing_dwords());
+  for (std::uint32_t i = 0; i < dwords; ++i) {
+    const auto slot = frame_.slots.find(esp + 4 * i);
+    if (slot == frame_.slots.end() || !std::exchange(slot->second.outgoing, false)) continue;
+    if (!callee.inputs.contains(static_cast<InputId>(first_stack_input + i)) &&
+        !callee.addressed.empty()) {
+      pass(slot->second.value, as_integer);
+    }
+  }
+  if (!callee.exit) return;
+
+  const Frame& exit = *callee.exit;
+  const Value requested = frame_[Register::eax];
+  for (const Register reg : scratch_registers) {
+    const StateSet all = state_of(reg);
+    if (exit[reg] == Value::of_input(static_cast<InputId>(reg))) continue;
+    frame_[reg] = {};
+    frame_.untouched = (frame_.untouched & ~all) | (exit.untouched & all);
+    frame_.unread &= ~all;
+    frame_.used = (frame_.used & ~all) | (exit.used & all);
+    if (reg == Register::eax) frame_.byte_result = exit.byte_result;
+  }
+  frame_.x87_depth = std::clamp(frame_.x87_depth + exit.x87_depth, -8, 8);
+  if (!callee.moves_frame()) {
+    set_esp({.kind = Kind::stack, .offset = esp + *callee.popped.begin()});
+  } else if (exit[Register::ebp].kind == Kind::stack) {  // An SEH prologue.
+    frame_[Register::ebp] = {.kind = Kind::stack, .offset = esp - 4 + exit[Register::ebp].offset};
+    set_esp({});
+  } else if (callee.inputs.contains(static_cast<InputId>(Register::ebp))) {  // Its epilogue.
+    set_esp(sum(frame_[Register::ebp], {.kind = Kind::constant, .offset = 4}));
+    frame_[Register::ebp] = Value::of_input(static_cast<InputId>(Register::ebp));
+  } else {  // A stack probe.
+    set_esp(requested.kind == Kind::constant
+                ? Value{.kind = Kind::stack, .offset = esp - requested.offset}
+                : Value{});
+  }
+}
+
+std::uint32_t Stepper::outgoing_dwords() const {
+  std::uint32_t dwords = 0;
+  while (frame_.slot(frame_.esp() + 4 * dwords).outgoing) ++dwords;
+  return dwords;
+}
+
+void Stepper::call_unknown(const Instruction& instruction, const Import* import) {
+  const ImportShape shape = import != nullptr ? shape_of(*import) : ImportShape{};
+  const Aftermath after = aftermath_of(image_, instruction);
+  const bool pops = shape.pops.value_or(after.stack_change <= 0);
+  std::uint32_t dwords = outgoing_dwords();
+  if (pops ? after.stack_change < 0 : after.stack_change > 0) {
+    dwords = std::min(dwords, static_cast<std::uint32_t>(std::abs(after.stack_change)) / 4);
+  }
+  dwords = shape.dwords.value_or(dwords);
+
+  const std::uint32_t esp = frame_.esp();
+  for (std::uint32_t i = 0; i < dwords; ++i) {
+    pass(frame_.slot(esp + 4 * i).value, as_integer);
+    if (frame_.slots.contains(esp + 4 * i)) frame_.slots[esp + 4 * i].outgoing = false;
+  }
+  if (import != nullptr) {
+    // Arguments pushed for a later call only ever add to the count.
+    ImportCall& known = usage_.imports.try_emplace(import->slot, dwords, pops).first->second;
+    known.dwords = std::min(known.dwords, dwords);
+  }
+  if (pops) set_esp({.kind = Kind::stack, .offset = esp + 4 * dwords});
+  for (const Register reg : scratch_registers) frame_[reg] = {};
+  const StateSet eax = state_of(Register::eax);
+  const StateSet edx = state_of(Register::edx);
+  frame_.untouched =
+      (frame_.untouched & ~eax) | edx | (shape.result == Prototype::Result::none ? eax : 0);
+  frame_.unread &= ~(eax | edx);
+  frame_.used &= ~eax;
+  frame_.byte_result = false;
+  const bool real = shape.result ? shape.result == Prototype::Result::st0
+                                 : after.uses_st0 && frame_.x87_depth <= 0;
+  frame_.x87_depth += (real ? 1 : 0) - shape.x87_arguments;
+}
+
+void Stepper::leave(std::uint32_t popped) {
+  Value result = frame_[Register::eax];
+  result.copies &= 0x06;  // `mov eax, ecx` before a return uses ECX; an untouched EAX is no use.
+  if (result.copies != 0) use(result, as_integer);
+  usage_.popped.insert(popped);
+  if (frame_.esp() != 0 || usage_.popped.size() > 1) usage_.coherent = false;
+  if (!usage_.exit) usage_.exit = frame_;
+  usage_.exit->join(frame_);
+}
+
+}  // namespace doppel::emu

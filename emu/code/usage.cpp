@@ -1,0 +1,63 @@
+#include "emu/code/usage.hpp"
+
+#include <algorithm>
+
+#include "emu/code/stepper.hpp"
+
+namespace doppel::emu {
+
+std::uint32_t Usage::stack_dwords() const {
+  std::uint32_t end = first_stack_input;
+  if (!inputs.empty()) end = std::max(end, inputs.rbegin()->first + 1U);
+  if (!addressed.empty()) end = std::max(end, *addressed.rbegin() + 1U);
+  const std::uint32_t removed = popped.empty() ? 0 : *popped.begin() / 4;
+  return removed != 0 ? std::min<std::uint32_t>(removed, input_limit - first_stack_input)
+                      : end - first_stack_input;
+}
+
+bool Usage::moves_frame() const {
+  // A lost ESP is far from the entry's, whatever was pushed and popped since.
+  return exit && exit->esp() - Frame::lost_stack + 0x10000 < 0x20000;
+}
+
+const Usage& UsageAnalysis::of(Address function, int depth) {
+  for (int deeper = depth_limit; deeper >= depth; --deeper) {
+    if (const auto found = known_.find({function, deeper}); found != known_.end())
+      return found->second;
+  }
+  if (!flows_.contains(function)) flows_[function] = follow(image_, function);
+  const ControlFlow& flow = flows_[function];
+
+  std::map<Address, Frame> frames;
+  std::set<Address> open;
+  if (!flow.instructions.empty()) {
+    frames[function] = Frame::at_entry();
+    open.insert(function);
+  }
+  // Uses are noted in a second pass: until the frames settle, a loop looks like its first turn.
+  for (Usage unsettled; !open.empty();) {
+    const Instruction& instruction = flow.instructions.at(open.extract(open.begin()).value());
+    Frame frame = frames.at(instruction.address);
+    Stepper(*this, depth, frame, unsettled).run(instruction);
+    for (const Address next : flow.successors(instruction)) {
+      if (!flow.instructions.contains(next)) continue;
+      const auto [known, added] = frames.try_emplace(next, frame);
+      if (added || known->second.join(frame)) open.insert(next);
+    }
+  }
+  Usage usage{.coherent = flow.unresolved.empty() && !frames.empty()};
+  for (const auto& [address, before] : frames) {
+    const Instruction& instruction = flow.instructions.at(address);
+    Frame frame = before;
+    Stepper(*this, depth, frame, usage).run(instruction);
+    for (const Address next : flow.successors(instruction)) {
+      const auto after = frames.find(next);
+      if (after == frames.end() ? instruction.flow != Flow::call
+                                : after->second.esp() != frame.esp())
+        usage.coherent = false;
+    }
+  }
+  return known_[{function, depth}] = std::move(usage);
+}
+
+}  // namespace doppel::emu

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "emu/code/control_flow.hpp"
+#include "emu/code/frame.hpp"
+#include "emu/code/prototype.hpp"
+
+namespace doppel::emu {
+
+/// What one call to an import looks like from outside.
+struct ImportCall {
+  std::uint32_t dwords = 0;
+  bool pops = false;
+};
+
+/// What a function does with its inputs, and leaves behind.
+struct Usage {
+  std::map<InputId, Parameter> inputs;  ///< Those that it uses.
+  std::set<InputId> addressed;          ///< Stack inputs whose address it takes.
+  std::optional<Frame> exit;            ///< At its returns, if it has any.
+  std::set<std::uint32_t> popped;       ///< By each return.
+  std::map<Address, ImportCall> imports;
+  /// All its code was found, and the stack's depth agrees on every path and at every return.
+  bool coherent = true;
+
+  [[nodiscard]] std::uint32_t stack_dwords() const;
+  /// Whether it leaves ESP or EBP changed for its caller: a stack probe, an SEH prologue.
+  [[nodiscard]] bool moves_frame() const;
+};
+
+/// Follows values through functions and, to a fixed depth, their callees.
+class UsageAnalysis {
+ public:
+  static constexpr int depth_limit = 4;
+
+  explicit UsageAnalysis(const Image& image) : image_(image) {}
+
+  /// `depth` is how many levels of callees to look into. The reference stays valid.
+  const Usage& of(Address function, int depth = depth_limit);
+  [[nodiscard]] const Image& image() const { return image_; }
+
+ private:
+  const Image& image_;
+  std::map<Address, ControlFlow> flows_;
+  std::map<std::pair<Address, int>, Usage> known_;
+};
+
+}  // namespace doppel::emu
