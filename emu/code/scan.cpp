@@ -169,7 +169,9 @@ class Scanner {
     }
     // Code copies a string a word at a time, but a number that spells one is no longer than a read.
     const std::optional<std::string> text = string_at(image_, target);
-    if (text && (!accessed || indexed || text->size() > operand.size)) {
+    const bool pointer =
+        text && text->size() < 4 && string_at(image_, Address{image_.dword_at(target).value_or(0)});
+    if (text && !pointer && (!accessed || indexed || text->size() > operand.size)) {
       add(Kind::string, target, *text);
       return;
     }

@@ -5,6 +5,19 @@
 #include "emu/code/stepper.hpp"
 
 namespace doppel::emu {
+namespace {
+
+/// A crash handler copies every register into a report. They are not its arguments, nor its
+/// callers'.
+void forget_captured_registers(Usage& usage) {
+  for (const Register reg : {Register::ebx, Register::esi, Register::edi}) {
+    const auto found = usage.inputs.find(static_cast<InputId>(reg));
+    if (found == usage.inputs.end() || found->second.kind != Parameter::Kind::integer) return;
+  }
+  usage.inputs.erase(usage.inputs.begin(), usage.inputs.lower_bound(first_stack_input));
+}
+
+}  // namespace
 
 std::uint32_t Usage::stack_dwords() const {
   std::uint32_t end = first_stack_input;
@@ -57,6 +70,7 @@ const Usage& UsageAnalysis::of(Address function, int depth) {
         usage.coherent = false;
     }
   }
+  forget_captured_registers(usage);
   return known_[{function, depth}] = std::move(usage);
 }
 
