@@ -43,6 +43,18 @@ class FinalCalls {
   static constexpr int depth_limit = 3;
   static constexpr std::size_t size_limit = 200;
 
+  /// TerminateProcess(GetCurrentProcess(), ...), as the C runtime's fatal errors end.
+  [[nodiscard]] bool kills_own_process(const Instruction& call) const {
+    const auto calls = [&](const std::optional<Instruction>& instruction, std::string_view name) {
+      const Import* import = instruction ? import_reached(image_, *instruction) : nullptr;
+      return import != nullptr && import->name == name;
+    };
+    if (call.flow != Flow::call || !calls(call, "GetCurrentProcess")) return false;
+    const std::optional<Instruction> push = code_at(image_, call.next());
+    return push && push->text == "push eax" &&
+           calls(code_at(image_, push->next()), "TerminateProcess");
+  }
+
   bool always_ends(Address entry, int depth) {
     std::set<Address> seen;
     std::vector<Address> open{entry};
@@ -55,7 +67,8 @@ class FinalCalls {
       if (!instruction || seen.size() > size_limit) return false;
       const bool leaves =
           instruction->flow == Flow::call || import_reached(image_, *instruction) != nullptr;
-      if (instruction->text == "int 0x29" || (leaves && is_final(*instruction, depth))) {
+      if (instruction->text == "int 0x29" || kills_own_process(*instruction) ||
+          (leaves && is_final(*instruction, depth))) {
         ends = true;
         continue;
       }

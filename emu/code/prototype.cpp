@@ -57,6 +57,8 @@ void infer_result(const Image& image, Address function, const Usage& usage, Prot
   };
   const bool read = (callers.read & eax) != 0 && changes(Register::eax);
   const bool left = (exit.untouched & eax) == 0;
+  const bool returns_this =
+      exit[Register::eax] == Value::of_input(static_cast<InputId>(Register::ecx));
   const bool pair = (callers.read & edx) != 0
                         ? changes(Register::edx) && (exit.untouched & edx) == 0
                         : ((exit.used | exit.untouched) & edx) == 0 && (exit.unread & edx) != 0;
@@ -64,8 +66,9 @@ void infer_result(const Image& image, Address function, const Usage& usage, Prot
   if (exit.x87_depth > 0) {
     prototype.result = Result::st0;
     prototype.result_certain = usage.coherent;
-  } else if (read || (left && ((exit.unread & eax) != 0 ||
-                               ((exit.used & eax) == 0 && callers.ignoring == 0)))) {
+  } else if (read || returns_this ||
+             (left &&
+              ((exit.unread & eax) != 0 || ((exit.used & eax) == 0 && callers.ignoring == 0)))) {
     const bool byte = exit.byte_result && (callers.read & eax & ~StateSet{1}) == 0;
     prototype.result = pair ? Result::edx_eax : byte ? Result::al : Result::eax;
     prototype.result_certain = read && (!pair || (callers.read & edx) != 0);
@@ -95,13 +98,19 @@ void infer_parameters(const Usage& usage, Prototype& prototype) {
                              Register::esi, Register::edi, Register::ebp}) {
     if (usage.inputs.contains(static_cast<InputId>(reg))) add(static_cast<InputId>(reg));
   }
-  const std::uint32_t end = first_stack_input + usage.stack_dwords();
+  prototype.variadic = usage.variadic && prototype.popped == 0;
+  const std::uint32_t end =
+      prototype.variadic ? *usage.variadic : first_stack_input + usage.stack_dwords();
   for (std::uint32_t id = first_stack_input; id < end;
        id += prototype.parameters.back().size == 8 ? 2 : 1) {
     add(static_cast<InputId>(id));
   }
   const auto last = static_cast<InputId>(end - 1);
-  if (prototype.popped == 0 && usage.addressed.contains(last) && !usage.inputs.contains(last)) {
+  if (prototype.variadic) {
+    prototype.notes.emplace_back(
+        "It seems to take a variable number of arguments; add those that matter.");
+  } else if (prototype.popped == 0 && usage.addressed.contains(last) &&
+             !usage.inputs.contains(last)) {
     prototype.notes.emplace_back(
         "Only the address of the last argument is used: it may be the first of a variable number.");
   }

@@ -33,6 +33,7 @@ struct Prototype {
   Convention convention{};
   std::vector<Parameter> parameters;  ///< Registers first. A 64-bit integer counts as two.
   std::uint32_t popped = 0;           ///< Bytes of arguments that the function removes.
+  bool variadic = false;              ///< More arguments may follow the parameters.
   Result result{};
   bool convention_certain = false;
   bool count_certain = false;

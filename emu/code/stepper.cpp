@@ -135,14 +135,17 @@ void Stepper::track_results(const Instruction& instruction) {
   const StateSet eax = state_of(Register::eax);
   if ((instruction.writes & eax) != 0) {
     const bool byte = (instruction.writes & eax) == 1;
-    const bool upper_bytes_set = (frame_.used & eax) == 0 && (frame_.untouched & eax) == 0;
+    const bool upper_bytes_set = (frame_.unread & eax) != 0 && (frame_.untouched & eax) == 0;
     frame_.byte_result = byte && (frame_.byte_result || !upper_bytes_set);
   }
   for (const Register reg : {Register::eax, Register::edx}) {
     const StateSet all = state_of(reg);
     if ((instruction.reads & all) != 0 && !is_one_of(instruction.mnemonic, "test cmp")) {
       frame_.unread &= ~all;
-      frame_.used |= all;
+      // A value that was stored may be returned as well.
+      const bool stored = instruction.mnemonic == "mov" && instruction.operands[0].base != reg &&
+                          instruction.operands[1].kind == Operand::Kind::general_register;
+      if (reg == Register::edx || !stored) frame_.used |= all;
     }
     if ((instruction.writes & all) == 0) continue;
     frame_.untouched &= ~all;

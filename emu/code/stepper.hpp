@@ -36,6 +36,7 @@ class Stepper {
   void call_function(const Usage& callee);
   void call_unknown(const Instruction& instruction, const Import* import);
   void pass(const Value& value, const Parameter& how);
+  void pass_list(std::uint32_t dword);
   [[nodiscard]] std::uint32_t outgoing_dwords() const;
   void leave(std::uint32_t popped);
 

@@ -89,9 +89,23 @@ void Stepper::pass(const Value& value, const Parameter& how) {
   if (how.written != 0) dereference(value, how.written, true);
 }
 
+/// A `va_list` is the address just past a format, and is passed soon after that format.
+void Stepper::pass_list(std::uint32_t dword) {
+  const Value list = frame_.slot(frame_.esp() + 4 * dword).value;
+  const std::optional<InputId> first = stack_input(list.offset);
+  if (list.kind != Kind::stack || !first) return;
+  for (std::uint32_t before = 1; before <= std::min(dword, 2U); ++before) {
+    const Value format = frame_.slot(frame_.esp() + 4 * (dword - before)).value;
+    if (format.is_input() && format.input + 1 == *first) usage_.variadic = first;
+  }
+}
+
 void Stepper::call_function(const Usage& callee) {
   const std::uint32_t esp = frame_.esp();
   for (const auto& [id, how] : callee.inputs) {
+    // Two arguments alone are more likely a stream and a value to write to it.
+    if (id >= first_stack_input + 2 && id == callee.inputs.rbegin()->first)
+      pass_list(id - first_stack_input);
     pass(id < first_stack_input ? frame_.registers[id]
                                 : frame_.slot(esp + 4U * (id - first_stack_input)).value,
          how);
@@ -154,6 +168,7 @@ void Stepper::call_unknown(const Instruction& instruction, const Import* import)
 
   const std::uint32_t esp = frame_.esp();
   for (std::uint32_t i = 0; i < dwords; ++i) {
+    if (import != nullptr && import->name.contains("printf")) pass_list(i);
     pass(frame_.slot(esp + 4 * i).value, as_integer);
     if (frame_.slots.contains(esp + 4 * i)) frame_.slots[esp + 4 * i].outgoing = false;
   }

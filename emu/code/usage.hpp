@@ -19,6 +19,7 @@ struct ImportCall {
 struct Usage {
   std::map<InputId, Parameter> inputs;  ///< Those that it uses.
   std::set<InputId> addressed;          ///< Stack inputs whose address it takes.
+  std::optional<InputId> variadic;      ///< The one at which it starts a `va_list`.
   std::optional<Frame> exit;            ///< At its returns, if it has any.
   std::set<std::uint32_t> popped;       ///< By each return.
   std::map<Address, ImportCall> imports;

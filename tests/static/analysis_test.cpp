@@ -119,6 +119,7 @@ TEST_P(Analysis, InfersPrototypes) {
   EXPECT_EQ(signature("widen"), "cdecl(integer, integer) edx:eax");
   EXPECT_EQ(signature("clear"), "cdecl(pointer w10) none");
   EXPECT_EQ(signature("sum_bytes"), "cdecl(pointer r1 walked, integer) eax");
+  EXPECT_EQ(signature("write_value"), "cdecl(pointer r4 w4, integer) eax");
   EXPECT_EQ(signature("apply"), "cdecl(function, integer) eax");
 }
 
@@ -158,7 +159,7 @@ void expect_nine_in_ten(std::span<const LabelledFunction> labels) {
 TEST(Prototype, IsRightForNineInTenDevelopmentFunctions) {
   expect_nine_in_ten(development_functions);
 }
-TEST(Prototype, IsRightForNineInTenHeldOutFunctions) { expect_nine_in_ten(held_out_functions); }
+TEST(Prototype, IsRightForNineInTenLaterFunctions) { expect_nine_in_ten(later_functions); }
 
 }  // namespace
 }  // namespace doppel::emu

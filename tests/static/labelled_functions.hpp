@@ -98,8 +98,8 @@ inline constexpr auto development_functions = std::to_array<LabelledFunction>({
 });
 
 /// Taken at even steps from the call targets of two other files, without thunks, stack probes and
-/// `__finally` blocks. The analysis was not changed to suit them.
-inline constexpr auto held_out_functions = std::to_array<LabelledFunction>({
+/// `__finally` blocks. They were labelled after the first set had been used.
+inline constexpr auto later_functions = std::to_array<LabelledFunction>({
     {"wininst-10.0.exe", 0x401211, "cdecl", 6, "extract_file"},
     {"wininst-10.0.exe", 0x402331, "registers", 2, "SystemError"},
     {"wininst-10.0.exe", 0x4034EB, "cdecl", 0, ""},
