@@ -95,8 +95,7 @@ ControlFlow explore(const Image& image, Address entry, const std::function<bool(
   while (!open.empty()) {
     const Address address = open.back();
     open.pop_back();
-    std::optional<Instruction> found;
-    if (!flow.instructions.contains(address) && (found = code_at(image, address))) {
+    if (auto found = flow.instructions.contains(address) ? std::nullopt : code_at(image, address)) {
       const Instruction& instruction = flow.instructions[address] = std::move(*found);
       if (instruction.flow == Flow::call && final_calls.is_final(instruction)) {
         flow.final_calls.insert(address);

@@ -36,7 +36,8 @@ class TableReader : public PeBytes {
   /// Calls `visit(index, name, ordinal)` for a list of imports whose addresses count from `bias`.
   template <class Visit>
   void each_import(std::uint32_t list, std::uint32_t bias, Visit visit) {
-    for (std::uint32_t i = 0; const std::uint32_t entry = at(list + 4 * i); ++i) {
+    for (std::uint32_t i = 0; at(list + 4 * i) != 0; ++i) {
+      const std::uint32_t entry = at(list + 4 * i);
       spend(0);
       if ((entry & by_ordinal) != 0) {
         visit(i, "", static_cast<std::uint16_t>(entry));
