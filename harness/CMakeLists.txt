@@ -1,0 +1,41 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+set(commands ${sources})
+list(FILTER sources EXCLUDE REGEX "/harness/(cli|entry)/")
+list(FILTER commands INCLUDE REGEX "/harness/cli/")
+
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main-x86_64.a
+                OUTPUT_VARIABLE fuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(NOT EXISTS "${fuzzer}")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main.a
+                  OUTPUT_VARIABLE fuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+
+add_library(doppel_harness STATIC ${sources})
+add_library(doppel::harness ALIAS doppel_harness)
+target_include_directories(doppel_harness PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_definitions(doppel_harness PRIVATE DOPPEL_ADDR2LINE="${CMAKE_ADDR2LINE}")
+target_link_libraries(doppel_harness PUBLIC doppel_emu Boost::headers nlohmann_json::nlohmann_json
+                                     PRIVATE rapidcheck)
+
+# Port code reports to the harness, which turns a report into a verdict and carries on.
+foreach(check add_overflow sub_overflow mul_overflow negate_overflow divrem_overflow
+              shift_out_of_bounds out_of_bounds type_mismatch_v1 vla_bound_not_positive
+              float_cast_overflow load_invalid_value invalid_builtin nonnull_arg nonnull_return_v1
+              pointer_overflow alignment_assumption function_type_mismatch)
+  list(APPEND wrapped __ubsan_handle_${check}_abort)
+endforeach()
+foreach(size 1 2 4 8)
+  list(APPEND wrapped __sanitizer_cov_trace_cmp${size} __sanitizer_cov_trace_const_cmp${size})
+endforeach()
+list(APPEND wrapped __sanitizer_cov_trace_switch __ubsan_handle_builtin_unreachable
+     __ubsan_handle_missing_return _ZSt21__glibcxx_assert_failPKciS0_S0_ __assert_fail exit)
+list(TRANSFORM wrapped PREPEND "LINKER:--wrap=")
+target_link_options(doppel_harness INTERFACE ${wrapped} -fsanitize=undefined)
+
+# The commands and main(). Each command registers itself, so all of them are linked.
+add_library(doppel_commands STATIC ${commands})
+target_compile_definitions(doppel_commands PRIVATE DOPPEL_VERSION="${PROJECT_VERSION}")
+# They only parse and print.
+target_compile_options(doppel_commands PRIVATE -O0)
+target_link_libraries(doppel_commands PUBLIC doppel_harness PRIVATE CLI11::CLI11 ${fuzzer})
+add_library(doppel::commands ALIAS doppel_commands)

@@ -51,9 +51,10 @@ std::optional<std::string> closest(std::string_view word, std::span<const std::s
   return best;
 }
 
-std::string did_you_mean(std::string_view word, std::span<const std::string> candidates) {
-  const std::optional<std::string> best = closest(word, candidates);
-  return best ? "; did you mean " + *best + "?" : "";
+std::string did_you_mean(std::string_view word, std::span<const std::string> candidates,
+                         std::string_view otherwise) {
+  const std::optional<std::string> nearest = closest(word, candidates);
+  return nearest ? "; did you mean " + *nearest + "?" : std::string(otherwise);
 }
 
 }  // namespace doppel

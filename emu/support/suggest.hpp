@@ -11,7 +11,8 @@ namespace doppel {
 /// and a candidate that contains the word counts as near.
 std::optional<std::string> closest(std::string_view word, std::span<const std::string> candidates);
 
-/// "; did you mean X?" to end a message with, or nothing.
-std::string did_you_mean(std::string_view word, std::span<const std::string> candidates);
+/// "; did you mean X?" to end a message with, or else `otherwise`.
+std::string did_you_mean(std::string_view word, std::span<const std::string> candidates,
+                         std::string_view otherwise = {});
 
 }  // namespace doppel

@@ -1,0 +1,176 @@
+#include "emu/call/caller.hpp"
+
+#include <bit>
+
+namespace doppel::emu {
+
+Caller::Caller(Memory& memory, const Arena& arena, const Image& image, Machine::Options options)
+    : machine(memory, arena, options),
+      memory_(memory),
+      arena_(arena),
+      trace_(options.trace),
+      import_count_(image.imports.size()) {
+  for (std::uint32_t index = 0; index < import_count_; ++index) {
+    if (const RuntimeFunction* function = find_runtime_function(image.imports[index].name)) {
+      model(arena.import_thunk(index), *function);
+    } else {
+      machine.intercept(arena.import_thunk(index), index, Stop::Kind::unknown_import);
+    }
+  }
+}
+
+void Caller::model(Address address, const RuntimeFunction& function) {
+  machine.intercept(address, tag_limit + static_cast<std::uint32_t>(models_.size()));
+  models_.push_back({&function});
+}
+
+std::set<std::string> Caller::models_used() const {
+  std::set<std::string> names;
+  for (const Model& model : models_) {
+    if (model.used) names.emplace(model.function->name);
+  }
+  return names;
+}
+
+void Caller::prepare_result(const CallLayout& layout) {
+  // Nothing has been put in EAX yet, so it holds this run's garbage.
+  std::memset(memory_.at(result_area()), static_cast<std::uint8_t>(machine.get(eax)),
+              layout.result.size);
+  put(*layout.result_pointer, result_area().value);
+}
+
+const Stop& Caller::go_on(const Stop& first) {
+  const Stop* stop = &first;
+  while (stop->kind == Stop::Kind::intercepted && stop->tag >= tag_limit) {
+    try {
+      trace_callee(stop->at);
+      stop = &machine.run(run_model(models_[stop->tag - tag_limit]));
+    } catch (const BadAccess& access) {
+      return stop_ = {Stop::Kind::read_fault, 0, stop->at, page_of(access.address)};
+    }
+  }
+  if (stop->kind == Stop::Kind::read_fault || stop->kind == Stop::Kind::write_fault) {
+    const std::uint32_t import = (stop->page - arena_.import_thunk(0)) / page_size;
+    if (import < import_count_) return stop_ = {Stop::Kind::unknown_import, import, stop->at};
+  }
+  return *stop;
+}
+
+Address Caller::run_model(Model& model) {
+  using Style = RuntimeFunction::Style;
+  const RuntimeFunction& function = *model.function;
+  model.used = true;
+  std::array<std::uint32_t, 4> words{};
+  if (function.style == Style::x87) {
+    for (std::uint32_t end = function.words; end > 0; end -= 2) {
+      const auto value = static_cast<double>(machine.pop_x87());
+      std::memcpy(&words[end - 2], &value, sizeof value);
+    }
+  } else {
+    for (std::uint32_t index = 0; index < function.words; ++index) {
+      words[index] = get(slot(static_cast<std::int32_t>(4 + 4 * index)));
+    }
+  }
+  const Address back{get(slot(0))};
+  const std::uint64_t result = function.run({memory_, arena_, words.data()});
+  if (function.returns_double) {
+    machine.push_x87(std::bit_cast<double>(result));
+  } else {
+    machine.set(eax, static_cast<std::uint32_t>(result));
+    machine.set(edx, static_cast<std::uint32_t>(result >> 32));
+  }
+  machine.set(esp, machine.get(esp) + 4 + (function.style == Style::stdcall ? 4 * function.words : 0));
+  return back;
+}
+
+void Caller::trace_callee(Address address) {
+  if (trace_ == nullptr || !trace_->complete) return;
+  Instruction& callee = callee_steps_[address];
+  callee.address = address;
+  callee.mnemonic = callee.text = "(callee)";
+  callee.writes = state_of(eax) | state_of(ecx) | state_of(edx) | flags_state | x87_state;
+  Step step{.instruction = &callee,
+            .first_access = static_cast<std::uint32_t>(trace_->accesses.size())};
+  for (const Register reg : all_registers) {
+    step.registers[static_cast<std::size_t>(reg)] = machine.get(reg);
+  }
+  trace_->steps.push_back(step);
+}
+
+const Stop& Caller::answer(const CallLayout& layout, const std::uint8_t* result,
+                           std::uint32_t garbage) {
+  const Address back{get(slot(0))};
+  const Address area = layout.result_pointer ? Address{get(*layout.result_pointer)} : Address{};
+  // A callee with named registers is known to its callers, which may rely on what it preserves.
+  if (layout.kind != Convention::Kind::registers) {
+    for (const Register reg : {eax, ecx, edx}) machine.set(reg, garbage);
+  }
+  std::uint32_t left = layout.result.size;
+  for (const Register reg : layout.result_registers) {
+    std::uint32_t word = garbage;
+    if (left >= 4) {
+      std::memcpy(&word, result, 4);
+    } else {
+      std::memcpy(&word, result, left);
+    }
+    machine.set(reg, word);
+    result += 4;
+    left -= 4;
+  }
+  if (layout.result_pointer) {
+    std::memcpy(memory_.for_writing(area, left).data(), result, left);
+    machine.set(eax, area.value);
+  } else if (layout.returns_in_x87()) {
+    float single = 0;
+    double wide = 0;
+    std::memcpy(left == sizeof single ? static_cast<void*>(&single) : &wide, result, left);
+    machine.push_x87(left == sizeof single ? single : wide);
+  }
+  machine.set(esp, machine.get(esp) + layout.frame_size - layout.left_on_return);
+  return run(back);
+}
+
+std::string Caller::explain_return(const CallLayout& layout) const {
+  const auto stack = static_cast<std::int32_t>(layout.frame_size) - 4;
+  const std::int32_t declared = stack - static_cast<std::int32_t>(layout.left_on_return);
+  const std::int32_t popped =
+      stack + static_cast<std::int32_t>(Address{machine.get(esp)} - arena_.stack().end);
+  if (popped != declared && layout.kind == Convention::Kind::fragment) {
+    return fmt::format("it returned with ESP {} bytes from the end of the frame; give fragment() "
+                       "a frame of 0x{:X} bytes",
+                       popped - declared, popped + 4);
+  }
+  if (popped != declared) {
+    std::string likely = fmt::format("it takes {} dwords on the stack, and the port has {}",
+                                     popped / 4, stack / 4);
+    if (popped == 0) likely = "it is likely cdecl";
+    if (popped == stack) likely = "it is likely stdcall";
+    if (popped > 0 && popped == stack - 4) likely = "it is likely thiscall";
+    if (popped > 0 && popped == stack - 8) likely = "it is likely fastcall";
+    if (popped == 0 && layout.kind != Convention::Kind::stdcall && stack <= 8) {
+      likely += ", unless the port has too many parameters";
+    }
+    if (popped == stack + 4 && layout.kind == Convention::Kind::thiscall) {
+      likely = "it is likely stdcall, or the port lacks a parameter";
+    }
+    return fmt::format("it popped {} bytes of arguments, and {} with this port's parameters pops "
+                       "{}; {}",
+                       popped, name_of(layout.kind), declared, likely);
+  }
+  for (const Register reg : layout.preserved) {
+    if (machine.get(reg) != entered_with_[static_cast<std::size_t>(reg)]) {
+      return fmt::format("it changed {0}, which {1} preserves; declare .clobbers({0}) or "
+                         ".returns({0}) on the convention",
+                         name_of(reg), name_of(layout.kind));
+    }
+  }
+  if (layout.returns_in_x87() && machine.x87_depth() == 0) {
+    return "it left nothing on the x87 stack; make the port return an integer, or declare "
+           ".returns(eax) on the convention";
+  }
+  return fmt::format("it left {} values on the x87 stack; {}", machine.x87_depth(),
+                     machine.x87_depth() == 1 ? "make the port return float or double"
+                                              : "check the result types of its stubs");
+}
+
+}  // namespace doppel::emu

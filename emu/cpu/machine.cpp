@@ -1,0 +1,330 @@
+#include "emu/cpu/machine.hpp"
+
+#include "emu/cpu/code_cache.hpp"
+#include "emu/cpu/engine.hpp"
+#include "emu/cpu/fiber.hpp"
+#include "emu/cpu/stack.hpp"
+
+namespace doppel::emu {
+
+/// Unicorn runs on a fiber. At a site it is *parked*: its hook has switched back to the caller, and
+/// the next run goes on from there without the cost of `uc_emu_start`. Every other stop leaves
+/// `uc_emu_start`.
+class Machine::Core {
+ public:
+  Core(Machine& machine, Memory& memory, const Arena& arena, Options options)
+      : engine(memory, arena, options.fpu_control),
+        code(memory, arena, engine),
+        machine_(machine),
+        memory_(memory),
+        arena_(arena),
+        trace_(options.trace),
+        stack_(memory, arena.stack()) {
+    engine.hook(UC_HOOK_TLB_FILL, &on_page, this);
+    engine.hook(UC_HOOK_BLOCK, &on_block, this);
+    engine.hook(UC_HOOK_INTR, &on_interrupt, this);
+    if (trace_ != nullptr) {
+      engine.hook(UC_HOOK_CODE, &on_step, this);
+      engine.hook(UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, &on_access, this);
+    }
+  }
+
+  void begin(std::uint32_t garbage, bool thorough) {
+    const bool periodic = ++runs_ % 1024 == 0;
+    if (periodic || thorough || code.changes_modes || generation_ != memory_.generation())
+        [[unlikely]] {
+      tidy(garbage, thorough);
+    }
+    if (code.uses_fpu) engine.reset_fpu();
+    stack_.refill(garbage, std::exchange(went_further_, false) || periodic || thorough);
+    // Odd factors keep the registers distinct, so that a check of saved ones sees a swap.
+    for (std::uint32_t index = 0; index < all_registers.size(); ++index) {
+      engine.registers()[index] = static_cast<std::uint32_t>(garbage * (2 * index + 1));
+    }
+  }
+
+  [[gnu::always_inline]] const Stop& run(Address address) {
+    from_ = {};
+    next_ = address;
+    if (parked_at_ == nullptr) {
+      // The fiber starts the engine at `next_`.
+    } else if (parked_at_->stop.kind == Stop::Kind::returned) {
+      memory_.write_scratch(code.mailbox(), address);
+    } else if (const Address slot = Address{machine_.get(Register::esp)} - 4;
+               arena_.stack().contains(slot)) {
+      memory_.write_scratch(slot, address);
+      machine_.set(Register::esp, slot.value);
+    } else {
+      unpark();
+    }
+    fiber_.toggle();
+    if (wrote_to_code_) [[unlikely]] {
+      if (const std::optional<Address> where = code.overwritten()) {
+        return stop_ = {.kind = Stop::Kind::changed_code, .at = *where};
+      }
+    }
+    return parked_at_ != nullptr ? parked_at_->stop : stop_;
+  }
+
+  /// Leaves `uc_emu_start`, keeping the registers.
+  void unpark() {
+    if (parked_at_ == nullptr) return;
+    leaving_ = true;
+    uc_emu_stop(engine.handle());
+    fiber_.toggle();
+  }
+
+  Engine engine;
+  CodeCache code;
+
+ private:
+  void tidy(std::uint32_t garbage, bool thorough) {
+    if (thorough || code.changes_modes) {
+      unpark();
+      engine.reset();
+      constexpr std::uint32_t arithmetic_flags = 0x8D5;
+      engine.set(UC_X86_REG_EFLAGS, (garbage & arithmetic_flags) | 2);
+      for (int index = 0; index < 8; ++index) {
+        engine.set(UC_X86_REG_XMM0 + index, std::array{garbage, garbage, garbage, garbage});
+      }
+    }
+    if (stack_.shrink() || generation_ != memory_.generation()) uc_ctl_flush_tlb(engine.handle());
+    generation_ = memory_.generation();
+  }
+
+  [[noreturn]] static void serve(void* data) {
+    for (Core& self = *static_cast<Core*>(data);; self.fiber_.toggle()) self.run_engine();
+  }
+
+  void run_engine() {
+    uc_err error = UC_ERR_OK;
+    do {
+      hook_new_sites();
+      // What an engine that stops for no reason we know of has done.
+      stop_ = {.kind = Stop::Kind::exception, .tag = invalid_opcode};
+      error = uc_emu_start(engine.handle(), next_.value, 0, 0, 0);
+    } while (!unhooked_.empty());
+    parked_at_ = nullptr;
+    if (std::exchange(leaving_, false)) return;
+    if (error == UC_ERR_EXCEPTION) stop_ = refused_;
+    if (!stop_.at) stop_.at = Address{engine.get<std::uint32_t>(UC_X86_REG_EIP)};
+    went_further_ = true;
+    engine.reset();
+    if (stack_.shrink()) uc_ctl_flush_tlb(engine.handle());
+  }
+
+  void hook_new_sites() {
+    if (unhooked_.empty()) return;
+    for (Site* site : std::exchange(unhooked_, {})) {
+      if (std::exchange(site->hooked, true)) continue;
+      machine_.edges.pass_through(site->stop.at);
+      if (trace_ != nullptr) continue;
+      engine.hook(UC_HOOK_CODE, &on_site, &hooks_.emplace_back(this, site), site->stop.at.value,
+                  site->stop.at.value);
+    }
+    uc_ctl_flush_tb(engine.handle());
+  }
+
+  [[gnu::always_inline]] void park(const Site& site) {
+    parked_at_ = &site;
+    fiber_.toggle();
+  }
+
+  void visit(const Site& site) {
+    if (site.repair.apply != nullptr) {
+      site.repair.apply(engine);
+    } else {
+      park(site);
+    }
+  }
+
+  void halt(const Stop& stop) {
+    stop_ = stop;
+    uc_emu_stop(engine.handle());
+  }
+
+  static void on_block(uc_engine*, std::uint64_t address, std::uint32_t size, void* data) {
+    Core& self = *static_cast<Core*>(data);
+    Machine& machine = self.machine_;
+    const Address begin{static_cast<std::uint32_t>(address)};
+    const std::uint64_t key = Edges::key_of(self.from_, begin);
+    const Edges::Entry& edge = machine.edges.find(key);
+    if (edge.key != key || edge.flags % 2 == Edges::unaccepted || --machine.budget < 0)
+        [[unlikely]] {
+      [[clang::musttail]] return on_unusual_block(nullptr, address, size, data);
+    }
+    self.enter(edge, begin + size);
+  }
+
+  [[gnu::noinline]] static void on_unusual_block(uc_engine*, std::uint64_t address,
+                                                 std::uint32_t size, void* data) {
+    Core& self = *static_cast<Core*>(data);
+    Edges& edges = self.machine_.edges;
+    const Address begin{static_cast<std::uint32_t>(address)};
+    if (self.machine_.budget < 0) return self.halt({.kind = Stop::Kind::out_of_budget, .at = begin});
+    const std::uint64_t key = Edges::key_of(self.from_, begin);
+    Edges::Entry* edge = &edges.find(key);
+    if (edge->key != key) {
+      self.unhooked_ = self.code.inspect({begin, begin + size});
+      self.next_ = begin;
+      if (!self.unhooked_.empty()) return self.halt({});
+      edge = &edges.add(key, size);
+      if (const Site* site = self.code.site_at(begin); site != nullptr && !site->hooked) {
+        edge->flags |= Edges::stops;
+        edge->site = site->index;
+      }
+    }
+    edges.hold(*edge);
+    self.went_further_ = true;
+    self.enter(*edge, begin + size);
+  }
+
+  [[gnu::always_inline]] void enter(const Edges::Entry& edge, Address end) {
+    from_ = end;
+    ++machine_.counters[edge.counter];
+    if (edge.flags == Edges::stops) park(code.site(edge.site));
+  }
+
+  static void on_site(uc_engine*, std::uint64_t, std::uint32_t, void* data) {
+    const auto& [self, site] = *static_cast<std::pair<Core*, Site*>*>(data);
+    self->visit(*site);
+  }
+
+  static void on_interrupt(uc_engine*, std::uint32_t vector, void* data) {
+    Core& self = *static_cast<Core*>(data);
+    const Address next{self.engine.get<std::uint32_t>(UC_X86_REG_EIP)};
+    self.halt(vector == breakpoint ? Stop{.kind = Stop::Kind::missing_code, .at = next - 1}
+                                   : Stop{.kind = Stop::Kind::exception, .tag = vector, .at = next});
+  }
+
+  static bool on_page(uc_engine*, std::uint64_t address, uc_mem_type access, uc_tlb_entry* entry,
+                      void* data) {
+    Core& self = *static_cast<Core*>(data);
+    const Address page{static_cast<std::uint32_t>(address)};
+    const std::uint8_t rights = self.memory_.rights(page);
+    const auto refuse = [&](Stop::Kind kind) {
+      self.refused_ = {.kind = kind, .page = page};
+      return false;
+    };
+    if (access == UC_MEM_FETCH) {
+      if ((rights & Memory::executable) == 0 && !self.arena_.thunks().contains(page)) {
+        return refuse(Stop::Kind::fetch_fault);
+      }
+      self.code.load_page(page);
+      *entry = {.paddr = Engine::code_half + page.value, .perms = UC_PROT_EXEC};
+      return true;
+    }
+    if (access == UC_MEM_WRITE && !self.memory_.watch(page)) return refuse(Stop::Kind::write_fault);
+    if ((rights & Memory::readable) == 0) return refuse(Stop::Kind::read_fault);
+    const bool writable = self.memory_.allows_writes(page);
+    self.wrote_to_code_ |= writable && (rights & Memory::executable) != 0;
+    self.stack_.reach(page);
+    *entry = {.paddr = page.value,
+              .perms = writable ? static_cast<uc_prot>(UC_PROT_READ | UC_PROT_WRITE) : UC_PROT_READ};
+    return true;
+  }
+
+  static void on_step(uc_engine*, std::uint64_t at, std::uint32_t, void* data) {
+    Core& self = *static_cast<Core*>(data);
+    const Address address{static_cast<std::uint32_t>(at)};
+    const Site* site = self.code.site_at(address);
+    const bool runs = (site == nullptr || site->repair.apply != nullptr) &&
+                      !self.arena_.thunks().contains(address);
+    const Instruction* instruction = runs ? self.code.instruction_at(address) : nullptr;
+    // The NOPs that fill a replaced instruction are not steps.
+    const bool filler = address > self.last_step_.begin && address < self.last_step_.end;
+    self.in_step_ = instruction != nullptr && !filler;
+    if (self.in_step_) self.record(*instruction, site != nullptr && site->repair.replaces);
+    if (site != nullptr && site->hooked) self.visit(*site);
+  }
+
+  void record(const Instruction& instruction, bool replaced) {
+    last_step_ = {instruction.address, replaced ? instruction.next() : instruction.address};
+    trace_->complete &= trace_->steps.size() < trace_->step_limit;
+    if (!trace_->complete) return;
+    Step& step = trace_->steps.emplace_back(Step{
+        .instruction = &instruction,
+        .first_access = static_cast<std::uint32_t>(trace_->accesses.size())});
+    for (const Register reg : all_registers) {
+      step.registers[static_cast<std::size_t>(reg)] = machine_.get(reg);
+    }
+    if (instruction.uses_fpu) step.floats = engine.float_operands(instruction);
+  }
+
+  static void on_access(uc_engine*, uc_mem_type type, std::uint64_t at, int size,
+                        std::int64_t written, void* data) {
+    Core& self = *static_cast<Core*>(data);
+    if (!self.in_step_) return;
+    const Address address{static_cast<std::uint32_t>(at)};
+    Access access{{address, address + static_cast<std::uint32_t>(size)}, type == UC_MEM_WRITE};
+    const void* value = access.write ? static_cast<void*>(&written) : self.memory_.at(address);
+    std::memcpy(&access.value, value, std::min<std::size_t>(access.range.size(), 8));
+    self.trace_->add_access(access);
+  }
+
+  static constexpr std::uint32_t breakpoint = 3;
+  static constexpr std::uint32_t invalid_opcode = 6;
+
+  Machine& machine_;
+  Memory& memory_;
+  Arena arena_;
+  Trace* trace_;
+  Stack stack_;
+  Fiber fiber_{serve, this};
+  const Site* parked_at_ = nullptr;
+  Address from_;  ///< The end of the last block.
+  Address next_;  ///< Where the engine starts, if it is not parked.
+  Stop stop_;
+  Stop refused_;
+  std::vector<Site*> unhooked_;
+  std::deque<std::pair<Core*, Site*>> hooks_;
+  AddressRange last_step_;
+  std::uint32_t runs_ = 0;
+  std::uint32_t generation_ = 0;
+  bool leaving_ = false;
+  bool went_further_ = true;
+  bool wrote_to_code_ = false;
+  bool in_step_ = false;
+};
+
+Machine::Machine(Memory& memory, const Arena& arena, Options options)
+    : counters(own_counters_.data()),
+      core_(std::make_unique<Core>(*this, memory, arena, options)),
+      registers_(core_->engine.registers()) {}
+
+Machine::~Machine() { core_->unpark(); }
+
+void Machine::intercept(Address address, std::uint32_t tag, Stop::Kind kind) {
+  core_->code.add_site({.kind = kind, .tag = tag, .at = address});
+}
+
+void Machine::replace_code(Address address, std::span<const std::uint8_t> bytes) {
+  core_->unpark();
+  core_->code.replace(address, bytes);
+  uc_ctl_flush_tb(core_->engine.handle());
+  edges = {};
+}
+
+void Machine::begin(std::uint32_t garbage, bool thorough) {
+  if (edges.holds_any()) edges.reject();
+  core_->begin(garbage, thorough);
+}
+
+const Stop& Machine::run(Address address) { return core_->run(address); }
+
+std::uint32_t Machine::x87_depth() const {
+  return core_->code.uses_fpu ? core_->engine.x87_depth() : 0;
+}
+
+void Machine::push_x87(long double value) {
+  core_->code.uses_fpu = true;
+  core_->engine.push_x87(value);
+}
+
+long double Machine::pop_x87() { return core_->engine.pop_x87(); }
+
+void Machine::pop_x87(std::uint32_t size, std::uint8_t* bytes) {
+  store_x87(pop_x87(), core_->engine.get<std::uint16_t>(UC_X86_REG_FPCW), size, bytes);
+}
+
+}  // namespace doppel::emu

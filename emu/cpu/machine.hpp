@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "doppel/register.hpp"
+#include "emu/cpu/edges.hpp"
+#include "emu/cpu/stop.hpp"
+#include "emu/memory/memory.hpp"
+#include "emu/trace/trace.hpp"
+
+namespace doppel::emu {
+
+/// An x86 CPU that runs code in a Memory until something stops it.
+class Machine {
+ public:
+  struct Options {
+    std::uint16_t fpu_control = 0x027F;
+    /// If set, every step is appended to it, at about a thirtieth of the speed.
+    Trace* trace = nullptr;
+  };
+
+  Machine(Memory& memory, const Arena& arena, Options options);
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+  ~Machine();
+
+  /// Stops before the instruction at `address`. Call it before the first run.
+  void intercept(Address address, std::uint32_t tag, Stop::Kind kind = Stop::Kind::intercepted);
+  /// Runs `bytes` in place of the code at `address`, and undoes the previous such change. Reads of
+  /// the code still see the original. Coverage starts afresh.
+  void replace_code(Address address, std::span<const std::uint8_t> bytes);
+
+  /// Starts a case: a fresh FPU, and `garbage` in the registers and the stack. `thorough` is slow,
+  /// and also reaches flags, SSE registers and stack that the code has not been seen to use.
+  void begin(std::uint32_t garbage, bool thorough = false);
+  /// Runs from `address`, with the registers as they are.
+  const Stop& run(Address address);
+
+  [[nodiscard]] std::uint32_t get(Register reg) const {
+    return static_cast<std::uint32_t>(registers_[static_cast<std::size_t>(reg)]);
+  }
+  void set(Register reg, std::uint32_t value) { registers_[static_cast<std::size_t>(reg)] = value; }
+
+  [[nodiscard]] std::uint32_t x87_depth() const;
+  void push_x87(long double value);
+  long double pop_x87();
+  /// Pops ST(0) into `size` bytes, rounding as the guest's `fstp` would.
+  void pop_x87(std::uint32_t size, std::uint8_t* bytes);
+
+  /// The blocks that may still run. Each turn of a `rep` instruction is one.
+  std::int64_t budget = 0;
+  Edges edges;
+  /// Every edge adds to one of the `Edges::counter_count` bytes here.
+  std::uint8_t* counters;
+
+ private:
+  class Core;
+
+  std::array<std::uint8_t, Edges::counter_count> own_counters_{};
+  std::unique_ptr<Core> core_;
+  std::uint64_t* registers_;
+};
+
+}  // namespace doppel::emu

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "emu/memory/memory.hpp"
+
+namespace doppel::emu {
+
+/// Fills the guest's stack with garbage before each run, as deep as the code has been seen to go.
+/// A result that depends on an uninitialised local then changes from run to run.
+class Stack {
+ public:
+  Stack(const Memory& memory, AddressRange range)
+      : memory_(memory), range_(range), top_page_(range.end - page_size), low_(top_page_) {}
+
+  /// `survey` looks at how deep the last run went, which is slow.
+  void refill(std::uint32_t garbage, bool survey) {
+    if (survey) [[unlikely]] {
+      measure();
+      fill(top_page_, range_.end, deep_garbage_ = garbage);
+    }
+    fill(low_, range_.end, garbage_ = garbage);
+  }
+
+  /// The CPU is about to use `page`, for the first time since it last forgot its pages.
+  void reach(Address page) {
+    if (!range_.contains(page) || page >= std::min(low_, top_page_)) return;
+    fill(page, std::min(low_, top_page_), garbage_);
+    low_ = page;
+  }
+
+  /// Stops refilling pages that one deep recursion reached. If true, the CPU must forget its pages.
+  bool shrink() {
+    if (low_ >= top_page_ - page_size) return false;
+    low_ = top_page_;
+    return true;
+  }
+
+ private:
+  void fill(Address begin, Address end, std::uint32_t word) const {
+    std::fill_n(reinterpret_cast<std::uint32_t*>(memory_.at(begin)), (end - begin) / 4, word);
+  }
+
+  void measure() {
+    constexpr std::uint32_t margin = 64;
+    if (!std::exchange(measured_, true)) {
+      low_ = range_.end - margin;
+      return;
+    }
+    for (Address word = top_page_; word < low_; word = word + 4) {
+      if (memory_.read<std::uint32_t>(word) != deep_garbage_) {
+        low_ = std::max(top_page_, Address{word.value / margin * margin} - margin);
+      }
+    }
+  }
+
+  const Memory& memory_;
+  AddressRange range_;
+  Address top_page_;
+  Address low_;
+  bool measured_ = false;
+  std::uint32_t garbage_ = 0;
+  std::uint32_t deep_garbage_ = 0;  ///< What the top page holds below `low_`.
+};
+
+}  // namespace doppel::emu

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "emu/code/instruction.hpp"
+
+namespace doppel::emu {
+
+struct Access {
+  AddressRange range;
+  bool write = false;
+  std::uint64_t value = 0;
+};
+
+/// One instruction as it ran. A stub or a model is a step too, with the mnemonic "(callee)".
+struct Step {
+  const Instruction* instruction = nullptr;  ///< Owned by the machine that ran it.
+  std::array<std::uint32_t, 8> registers{};  ///< Before it.
+  std::array<double, 2> floats{};            ///< ST(0) and ST(1), or its two SSE registers.
+  std::uint32_t first_access = 0;
+  std::uint32_t access_count = 0;
+};
+
+struct Trace {
+  std::vector<Step> steps;
+  std::vector<Access> accesses;
+  std::size_t step_limit = 2'000'000;
+  bool complete = true;  ///< False if the run went on past `step_limit`.
+
+  [[nodiscard]] std::span<const Access> accesses_of(const Step& step) const {
+    return std::span(accesses).subspan(step.first_access, step.access_count);
+  }
+  /// The value of a general register, immediate or memory operand before the step.
+  [[nodiscard]] std::optional<std::uint64_t> value_of(const Step& step,
+                                                      const Operand& operand) const;
+  /// "0x48210C  cdq" followed by the values of its operands.
+  [[nodiscard]] std::string describe(const Step& step) const;
+
+  void add_access(const Access& access) {
+    if (!complete || steps.empty()) return;
+    accesses.push_back(access);
+    ++steps.back().access_count;
+  }
+  void clear() {
+    steps.clear();
+    accesses.clear();
+    complete = true;
+  }
+};
+
+}  // namespace doppel::emu

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "emu/memory/memory.hpp"
+#include "harness/input/schema.hpp"
+
+namespace doppel {
+
+/// The guest memory that both sides run in, one after the other, with a case laid out in it.
+class Stage {
+ public:
+  /// Without an image, as when a recording stands in for it, only the globals are mapped.
+  Stage(const Schema& inputs, const emu::Arena& places, const emu::Image* image);
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+  ~Stage();
+
+  void load(const Case& values);
+
+  /// Case::bytes with real addresses and lengths, and narrow arguments extended. The arguments'
+  /// dwords come first.
+  [[nodiscard]] const std::uint32_t* words() const { return resolved_.data(); }
+  [[nodiscard]] const std::uint8_t* resolved(std::uint32_t offset) const {
+    return reinterpret_cast<const std::uint8_t*>(resolved_.data()) + offset;
+  }
+  /// Where an object lies in this case.
+  [[nodiscard]] AddressRange extent(std::uint32_t object) const { return extents_[object]; }
+  /// The object that holds `address` in this case, or `none`.
+  [[nodiscard]] std::uint32_t object_at(Address address) const;
+  /// The input at `address`: its path is its full name. For other memory, a description.
+  struct Spot {
+    std::string name;
+    const Type* type = nullptr;  ///< Null for padding.
+    AddressRange range;
+  };
+  [[nodiscard]] Spot spot_at(Address address) const;
+  /// "null", "&actor.scene", "&packed[4]" or the number.
+  [[nodiscard]] std::string format_address(Address address) const;
+
+  /// What native code uses for a guest address: a native global, or guarded guest memory.
+  [[nodiscard]] Slot to_host(Address address, bool for_port) const {
+    if (for_port && !natives_.empty()) [[unlikely]] {
+      for (const Object* global : natives_) {
+        if (!global->region.contains(address)) continue;
+        return reinterpret_cast<Slot>(global->native) + (address - global->region.begin);
+      }
+    }
+    return address ? memory.guarded_base() + address.value : 0;
+  }
+  /// Nothing for memory that only the port has.
+  [[nodiscard]] std::optional<Address> to_guest(Slot host) const;
+  /// Copies guest globals to the port's native ones, and back.
+  void lend_globals() const;
+  void collect_globals();
+
+  const Schema& schema;
+  const emu::Arena arena;
+  emu::Memory memory;
+
+ private:
+  struct Narrow {
+    std::uint32_t word, spare_bits;
+  };
+  struct Pointer {
+    std::uint32_t offset;
+    const std::uint32_t* targets;
+  };
+
+  void change_noise(std::uint32_t noise);
+  void load_buffer(const Case& values, std::size_t index);
+
+  const emu::Image* image_;
+  std::vector<std::uint32_t> resolved_;
+  std::vector<AddressRange> extents_;
+  std::vector<Pointer> pointers_;
+  std::vector<Narrow> signed_narrows_;
+  std::vector<const Object*> natives_;
+  std::vector<std::vector<std::uint8_t>> native_values_;  ///< To put back at the end.
+  std::vector<std::vector<std::uint8_t>> noise_cache_;
+  std::uint32_t noise_offset_;
+  std::uint32_t noise_ = none;
+};
+
+}  // namespace doppel

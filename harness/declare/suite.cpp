@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <cctype>
+
+#include "doppel/internal/suite.hpp"
+#include "emu/support/format.hpp"
+#include "emu/support/suggest.hpp"
+#include "harness/declare/declarations.hpp"
+#include "harness/support/text.hpp"
+
+namespace doppel {
+namespace {
+
+[[noreturn]] void fail_to_find(const Suite& suite, std::string_view name) {
+  std::vector<std::string> names;
+  names.reserve(suite.routines.size());
+  for (const Routine& routine : suite.routines) {
+    if (routine.name.ends_with(fmt::format(".{}", name))) {
+      fail("no routine is named {}; did you mean {}?", name, routine.name);
+    }
+    names.push_back(routine.name);
+  }
+  fail("no routine is named {}{}", name, did_you_mean(name, names, "; `list` shows them all"));
+}
+
+/// "SmallMap", from "Type describe(const T *) [T = game::SmallMap]", as "small_map".
+std::string snake_name(std::string_view spelling) {
+  spelling = spelling.substr(0, spelling.find_first_of("<]", spelling.find("[T = ")));
+  spelling.remove_prefix(spelling.find_last_of(": ") + 1);
+  std::string name;
+  bool after_lower = false;
+  for (const char letter : spelling) {
+    if (after_lower && std::isupper(letter) != 0) name += '_';
+    after_lower = std::islower(letter) != 0;
+    name += static_cast<char>(std::tolower(letter));
+  }
+  return name;
+}
+
+}  // namespace
+
+std::string_view name_of(Provenance provenance) {
+  constexpr std::array names{"binary", "recording", "listing", "stand-in"};
+  return names[static_cast<std::size_t>(provenance)];
+}
+
+Suite& Suite::instance() {
+  static Suite suite;
+  return suite;
+}
+
+bool internal::configure_suite(const char* corpus, std::initializer_list<const char*> folders) {
+  Suite& suite = Suite::instance();
+  if (suite.corpus.empty()) suite.corpus = corpus;
+  suite.original_folders.insert(suite.original_folders.end(), folders.begin(), folders.end());
+  return true;
+}
+
+const Routine& Suite::find(std::string_view name) const {
+  const auto count = std::ranges::count(routines, name, &Routine::name);
+  if (count == 0) fail_to_find(*this, name);
+  if (count > 1) fail("{} is declared {} times; give each routine its own name", name, count);
+  return *std::ranges::find(routines, name, &Routine::name);
+}
+
+std::vector<const Routine*> Suite::select(const std::vector<std::string>& patterns) const {
+  const auto fits = [](const std::string& pattern, const Routine& routine) {
+    return pattern == routine.original || matches(pattern, routine.name);
+  };
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::none_of(routines, [&](const Routine& each) { return fits(pattern, each); })) {
+      fail_to_find(*this, pattern);
+    }
+  }
+  std::vector<const Routine*> selected;
+  for (const Routine& routine : routines) {
+    if (patterns.empty() ||
+        std::ranges::any_of(patterns, [&](const std::string& each) { return fits(each, routine); })) {
+      selected.push_back(&find(routine.name));
+    }
+  }
+  if (selected.empty()) fail("this suite has no routines; declare one with DOPPEL_ROUTINE");
+  std::ranges::sort(selected, {}, &Routine::name);
+  return selected;
+}
+
+const Original& Suite::original_of(const Routine& routine) const {
+  const auto count = std::ranges::count(originals, routine.original, &Original::name);
+  if (count == 0) {
+    fail("{} has no original; add DOPPEL_ORIGINAL({}).file(\"NAME.exe\");", routine.name,
+         routine.original);
+  }
+  if (count > 1) fail("DOPPEL_ORIGINAL({}) appears {} times; keep one", routine.original, count);
+  return *std::ranges::find(originals, routine.original, &Original::name);
+}
+
+std::vector<std::string> name_parameters(std::span<const internal::Parameter> parameters,
+                                         std::vector<std::string> given) {
+  for (std::size_t index = given.size(); index < parameters.size(); ++index) {
+    const internal::TypeGetter type = parameters[index].type;
+    const bool is_record = type != nullptr && type().kind == internal::Type::Kind::record;
+    const std::string name = is_record ? snake_name(type().spelling) : "";
+    const bool usable = is_record && !std::ranges::contains(given, name);
+    given.push_back(usable ? name : fmt::format("arg{}", index + 1));
+  }
+  return given;
+}
+
+}  // namespace doppel

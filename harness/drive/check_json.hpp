@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "harness/drive/check.hpp"
+
+namespace doppel {
+
+void to_json(nlohmann::json& json, const Divergence& divergence);
+void from_json(const nlohmann::json& json, Divergence& divergence);
+void to_json(nlohmann::json& json, const CheckResult& result);
+void from_json(const nlohmann::json& json, CheckResult& result);
+
+/// Indented, with bytes that are not UTF-8 replaced.
+std::string json_text(const nlohmann::json& json);
+
+/// `check` for each routine, in child processes. `done` is called in the routines' order.
+void check_all(const std::vector<const Routine*>& routines, const Settings& settings,
+               const CheckOptions& options, std::uint32_t jobs,
+               const std::function<void(const CheckResult&)>& done);
+
+}  // namespace doppel

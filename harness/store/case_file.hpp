@@ -1,0 +1,39 @@
+#pragma once
+
+/// Saved cases: versioned text files of named values. docs/formats.md describes them.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "harness/compare/session.hpp"
+
+namespace doppel {
+
+/// "name = value" for every input that a side can reach, with runs of equal elements on one line.
+/// `brief` is for reports: it leaves out long arrays' simplest elements, and cuts long buffers.
+std::vector<std::string> named_values(const Schema& schema, const Case& values, bool brief = false);
+
+/// The whole file. `comment` may have several lines.
+std::string format_case(const Schema& schema, const Case& values, std::string_view comment = {});
+
+struct ParsedCase {
+  Case values;
+  std::vector<std::string> notes;  ///< Inputs that the text lacks; values outside their domain.
+};
+
+/// Reads a file's text, or bare "name = value" lines. Values are taken as written, neither fitted
+/// nor adjusted. Throws Error, naming `source` and the line, if the case cannot keep its meaning.
+ParsedCase parse_case(const Session& session, std::string_view text, std::string_view source);
+/// Reads a saved case, or a raw libFuzzer input.
+ParsedCase load_case(const Session& session, const std::filesystem::path& path);
+/// The routine that a saved case names; empty for a raw input.
+std::string routine_named_in(const std::filesystem::path& path);
+
+/// Writes `folder`/<hash of the values>.case, whole or not at all, and returns its path.
+std::filesystem::path save_case(const Schema& schema, const Case& values,
+                                const std::filesystem::path& folder, std::string_view comment = {});
+/// The saved cases and raw libFuzzer findings under `folder`, at any depth, sorted.
+std::vector<std::filesystem::path> saved_cases(const std::filesystem::path& folder);
+
+}  // namespace doppel
