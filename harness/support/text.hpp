@@ -7,13 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "emu/support/words.hpp"
+
 namespace doppel {
 
 /// Whether `name` fits `pattern`, in which `*` stands for any text and `?` for one character.
 bool matches(std::string_view pattern, std::string_view name);
-
-std::string_view trim(std::string_view text);
-std::string lower_case(std::string_view text);
 
 std::string to_hex(std::span<const std::uint8_t> bytes);
 /// Skips white space. Nothing if the rest is not pairs of hex digits.
