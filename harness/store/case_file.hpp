@@ -10,6 +10,8 @@
 
 namespace doppel {
 
+inline constexpr std::uint32_t case_version = 1;
+
 /// "name = value" for every input that a side can reach, with runs of equal elements on one line.
 /// `brief` is for reports: it leaves out long arrays' simplest elements, and cuts long buffers.
 std::vector<std::string> named_values(const Schema& schema, const Case& values, bool brief = false);

@@ -1,0 +1,178 @@
+// Writes saved cases, and finds them on disk. case_parser.cpp reads them.
+
+#include "harness/store/case_file.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "emu/support/files.hpp"
+#include "emu/support/format.hpp"
+#include "harness/support/text.hpp"
+
+namespace doppel {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::size_t bytes_a_line = 48;
+constexpr std::size_t brief_bytes = 64;
+constexpr std::size_t brief_lines = 40;
+constexpr std::size_t shortest_run = 3;
+
+class CaseWriter {
+ public:
+  CaseWriter(const Schema& schema, const Case& values, bool brief)
+      : schema_(schema), values_(values), brief_(brief), reached_(schema.reachable(values)) {}
+
+  std::vector<std::string> lines() {
+    texts_.reserve(schema_.scalars.size());
+    for (const Scalar& scalar : schema_.scalars) texts_.push_back(text_of(scalar));
+    for (const Buffer& buffer : schema_.buffers) {
+      if (!reached_[buffer.object]) texts_[buffer.slack].clear();
+    }
+    std::vector<std::string> lines;
+    for (std::size_t index = 0; index < texts_.size(); ++index) {
+      if (!texts_[index].empty()) lines.push_back(take_line(index));
+    }
+    if (brief_ && lines.size() > brief_lines) {
+      lines[brief_lines - 1] = fmt::format("... and {} more", lines.size() - brief_lines + 1);
+      lines.resize(brief_lines);
+    }
+    for (const Buffer& buffer : schema_.buffers) {
+      if (reached_[buffer.object]) lines.push_back(line_for(buffer));
+    }
+    // Tells a global that later gets named fields from one that is newly declared.
+    for (const Object& object : schema_.objects) {
+      if (!brief_ && object.is_fixed && object.noise.size() == 1 &&
+          object.noise[0].size == object.size) {
+        lines.push_back(object.name + " = noise");
+      }
+    }
+    return lines;
+  }
+
+ private:
+  /// Empty for a value that is left out.
+  [[nodiscard]] std::string text_of(const Scalar& scalar) const {
+    const std::uint64_t bits = scalar.get(values_);
+    if (scalar.object != none && !reached_[scalar.object]) return {};
+    if (scalar.role == Scalar::Role::placement && bits == 0) return {};
+    const bool points = !scalar.targets.empty() && !scalar.ends_chain;
+    if (brief_ && scalar.in_long_array && bits == (points ? 1 : scalar.values->simplest()))
+      return {};
+    if (scalar.role != Scalar::Role::pointer) return scalar.values->format(bits);
+
+    const bool only_choice = scalar.values->is_fixed() && scalar.values->contains(bits);
+    if (bits == 0) return only_choice ? "" : "null";
+    const std::string& target = schema_.objects[scalar.targets[bits - 1]].name;
+    if (only_choice && (target == scalar.name || scalar.in_long_array)) return {};
+    return scalar.in_long_array && scalar.targets.size() == 1 ? "own" : "&" + target;
+  }
+
+  /// The line for a scalar, and for the longest run of equal elements that starts with it.
+  std::string take_line(std::size_t index) {
+    const std::string& name = schema_.scalars[index].name;
+    const std::string text = std::exchange(texts_[index], {});
+    std::string label = name;
+    std::vector<std::size_t> longest;
+    for (std::size_t open = name.find('['); open != std::string::npos;
+         open = name.find('[', open + 1)) {
+      const std::string_view before(name.data(), open);
+      std::size_t first = 0;
+      const std::string_view after = std::from_chars(&name[open + 1], &name.back() + 1, first).ptr;
+      std::vector<std::size_t> run;
+      while (const Scalar* next = schema_.find_scalar(
+                 fmt::format("{}[{}{}", before, first + run.size() + 1, after))) {
+        const auto found = static_cast<std::size_t>(next - schema_.scalars.data());
+        if (texts_[found] != text) break;
+        run.push_back(found);
+      }
+      if (run.size() + 1 < shortest_run || run.size() <= longest.size()) continue;
+      label = fmt::format("{}[{}..{}{}", before, first, first + run.size() + 1, after);
+      longest = std::move(run);
+    }
+    for (const std::size_t member : longest) texts_[member].clear();
+    return fmt::format("{} = {}", label, text);
+  }
+
+  [[nodiscard]] std::string line_for(const Buffer& buffer) const {
+    const Object& object = schema_.objects[buffer.object];
+    const std::span<const std::uint8_t> whole = values_.buffers[object.buffer];
+    const auto bytes = whole.first(brief_ ? std::min(whole.size(), brief_bytes) : whole.size());
+    std::string line = object.name + "[] = ";
+    if (bytes.empty() || (buffer.is_text && buffer.element_size == 1)) {
+      line += quote(bytes);
+    } else if (brief_ || bytes.size() <= bytes_a_line) {
+      line += "hex " + to_hex(bytes);
+    } else {
+      line += "hex";
+      for (std::size_t at = 0; at < bytes.size(); at += bytes_a_line) {
+        line += "\n  " + to_hex(bytes.subspan(at, std::min(bytes_a_line, bytes.size() - at)));
+      }
+    }
+    if (bytes.size() < whole.size()) line += fmt::format("... ({} bytes)", whole.size());
+    return line;
+  }
+
+  const Schema& schema_;
+  const Case& values_;
+  bool brief_;
+  std::vector<bool> reached_;
+  std::vector<std::string> texts_;  ///< For each scalar that is yet to be written.
+};
+
+std::string with_comment(std::string text, std::string_view comment) {
+  std::string lines;
+  while (!comment.empty()) {
+    const std::string_view line = comment.substr(0, comment.find('\n'));
+    lines += fmt::format("# {}\n", line);
+    comment.remove_prefix(std::min(comment.size(), line.size() + 1));
+  }
+  return text.insert(text.find('\n', text.find('\n') + 1) + 1, lines);
+}
+
+}  // namespace
+
+std::vector<std::string> named_values(const Schema& schema, const Case& values, bool brief) {
+  return CaseWriter(schema, values, brief).lines();
+}
+
+std::string format_case(const Schema& schema, const Case& values, std::string_view comment) {
+  std::string text =
+      fmt::format("doppel case {}\nroutine = {}\n", case_version, schema.routine.name);
+  for (const std::string& line : named_values(schema, values)) text.append(line).append("\n");
+  return with_comment(text + "end\n", comment);
+}
+
+fs::path save_case(const Schema& schema, const Case& values, const fs::path& folder,
+                   std::string_view comment) {
+  const std::string text = format_case(schema, values);
+  const fs::path path = folder / (sha256(text).substr(0, 16) + ".case");
+  write_file(path, with_comment(text, comment));
+  return path;
+}
+
+std::vector<fs::path> saved_cases(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = lower_case(entry->path().filename().string());
+    std::error_code vanished;
+    if (name.starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if ((name.ends_with(".case") || name.starts_with("crash-") ||
+                name.starts_with("timeout-") || name.starts_with("oom-")) &&
+               !entry->is_directory(vanished)) {
+      paths.push_back(entry->path());
+    }
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    fail("cannot list the saved cases in {}: {}", folder.string(), error.message());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace doppel
