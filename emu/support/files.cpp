@@ -14,7 +14,6 @@
 
 namespace doppel {
 namespace fs = std::filesystem;
-namespace {
 
 bool write_all(int file, std::string_view content) {
   while (!content.empty()) {
@@ -24,8 +23,6 @@ bool write_all(int file, std::string_view content) {
   }
   return true;
 }
-
-}  // namespace
 
 std::string read_file(const fs::path& path, std::uint64_t limit) {
   std::error_code error;

@@ -15,6 +15,9 @@ std::string read_file(const std::filesystem::path& path, std::uint64_t limit);
 /// disk is full. Makes its folder. Throws Error with the system's reason.
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+/// Writes to an open file descriptor. False, with the reason in `errno`, if it could not.
+bool write_all(int file, std::string_view content);
+
 /// SHA-256, as 64 lower-case hex digits.
 std::string sha256(std::string_view content);
 

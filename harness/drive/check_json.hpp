@@ -6,6 +6,8 @@
 
 namespace doppel {
 
+void to_json(nlohmann::json& json, const CoverageCounts& counts);
+void from_json(const nlohmann::json& json, CoverageCounts& counts);
 void to_json(nlohmann::json& json, const Divergence& divergence);
 void from_json(const nlohmann::json& json, Divergence& divergence);
 void to_json(nlohmann::json& json, const CheckResult& result);
@@ -13,6 +15,9 @@ void from_json(const nlohmann::json& json, CheckResult& result);
 
 /// Indented, with bytes that are not UTF-8 replaced.
 std::string json_text(const nlohmann::json& json);
+
+/// What to report when a child process that ran a port died. `how` is ChildResult::text.
+Divergence ended_process(const std::string& how);
 
 /// `check` for each routine, in child processes. `done` is called in the routines' order.
 void check_all(const std::vector<const Routine*>& routines, const Settings& settings,
