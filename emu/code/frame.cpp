@@ -13,7 +13,8 @@ bool is_number(const Value& value) {
 
 Value joined(const Value& left, const Value& right) {
   Value result;
-  if (left.kind == Kind::input && right.kind == Kind::input && left.input == right.input) {
+  if (left.kind == Kind::input && right.kind == Kind::input && left.input == right.input &&
+      left.member == right.member) {
     result = left;
     result.varies = left.varies || right.varies || left.offset != right.offset;
     result.doubtful = left.doubtful || right.doubtful;
@@ -45,6 +46,7 @@ Value sum(const Value& left, const Value& right) {
   if (is_number(left)) return {.kind = Kind::number};
   if (left.kind != Kind::input || (right.kind != Kind::number && right.kind != Kind::input))
     return {};
+  if (right.kind == Kind::input && (left.member || right.member)) return {};
   result.varies = true;
   if (right.kind == Kind::input) {
     // A buffer usually comes before its length.

@@ -27,12 +27,15 @@ struct Value {
   Kind kind = Kind::unknown;
   std::uint32_t offset = 0;
   InputId input = 0;
-  bool varies = false;      ///< An index has been added to the input.
-  bool doubtful = false;    ///< The index was an input too, and may be the pointer.
+  std::optional<std::uint32_t> member;  ///< Not the input, but what is stored this far from it.
+  bool varies = false;                  ///< An index has been added to the input.
+  bool doubtful = false;                ///< The index was an input too, and may be the pointer.
   std::uint8_t copies = 0;  ///< The entry's registers that it is, on some path, a copy of.
 
   static Value of_input(InputId id);
-  [[nodiscard]] bool is_input() const { return kind == Kind::input && offset == 0 && !varies; }
+  [[nodiscard]] bool is_input() const {
+    return kind == Kind::input && offset == 0 && !varies && !member;
+  }
   bool operator==(const Value&) const = default;
 };
 

@@ -263,6 +263,14 @@ bool is_privileged(const Instruction& instruction) {
 
 }  // namespace
 
+bool Instruction::accesses_real() const {
+  return uses_fpu &&
+         !is_one_of(mnemonic, "fi* cvtsi2* cvtdq* cvtpi* movd movq p* ldmxcsr stmxcsr") &&
+         std::ranges::any_of(operands, [](const Operand& operand) {
+           return operand.kind == Operand::Kind::memory && (operand.size == 4 || operand.size == 8);
+         });
+}
+
 bool Instruction::is_padding() const {
   if (is_one_of(mnemonic, "nop fnop")) return true;
   if (operands.size() != 2) return false;

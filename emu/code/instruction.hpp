@@ -65,6 +65,8 @@ struct Instruction {
   [[nodiscard]] Address next() const { return address + size; }
   /// Whether it changes nothing: `nop`, `mov edi, edi`, `lea ecx, [ecx]`.
   [[nodiscard]] bool is_padding() const;
+  /// Whether its memory operand is a float or a double.
+  [[nodiscard]] bool accesses_real() const;
 };
 
 /// Decodes the instruction that `code` starts with; nothing if the bytes are not one.

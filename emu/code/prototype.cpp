@@ -92,6 +92,8 @@ void infer_parameters(const Usage& usage, Prototype& prototype) {
     if (!sized || parameter.size == 0 || (id < first_stack_input && parameter.size > 4))
       parameter.size = 4;
     if (id < first_stack_input) parameter.reg = all_registers[id];
+    if (parameter.reg && parameter.kind == Parameter::Kind::real)
+      parameter.kind = Parameter::Kind::integer;
     prototype.parameters.push_back(parameter);
   };
   for (const Register reg : {Register::ecx, Register::edx, Register::eax, Register::ebx,
@@ -184,9 +186,15 @@ std::vector<Global> globals_in(const Image& image, const Scan& code) {
     if ((!read && !written && fact.kind != Fact::Kind::address) ||
         !image.section_at(fact.target)->writable)
       continue;
+    const Instruction& user = code.flow.instructions.at(fact.site);
+    const bool real = fact.size != 0 && user.accesses_real();
     Global& global = found[fact.target];
-    global = {fact.target, std::max(global.size, fact.size), global.read || read,
-              global.written || written, global.indexed || fact.indexed};
+    global = {fact.target,
+              std::max(global.size, fact.size),
+              global.read || read,
+              global.written || written,
+              global.indexed || fact.indexed,
+              global.real || real};
   }
   std::vector<Global> globals;
   for (const auto& [address, global] : found) {
@@ -195,9 +203,12 @@ std::vector<Global> globals_in(const Image& image, const Scan& code) {
       continue;
     }
     Global& whole = globals.back();
-    whole = {whole.address, std::max(whole.size, address - whole.address + global.size),
-             whole.read || global.read, whole.written || global.written,
-             whole.indexed || global.indexed};
+    whole = {whole.address,
+             std::max(whole.size, address - whole.address + global.size),
+             whole.read || global.read,
+             whole.written || global.written,
+             whole.indexed || global.indexed,
+             false};
   }
   return globals;
 }
@@ -244,6 +255,15 @@ FunctionOutline outline(const Image& image, Address function) {
           {.address = fact.target,
            .prototype = function_prototype(analysis, fact.target),
            .compiler_helper = is_compiler_helper(image, fact.target, analysis.of(fact.target))});
+    }
+  }
+  for (const Callee& callee : result.callees) {
+    if (!callee.compiler_helper) continue;
+    // The stack cookie is no input.
+    for (const Fact& fact : scan(image, callee.address).facts) {
+      if (fact.site != callee.address || fact.kind != Fact::Kind::read) continue;
+      std::erase_if(result.globals,
+                    [&](const Global& global) { return global.address == fact.target; });
     }
   }
   return result;

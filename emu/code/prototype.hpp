@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,13 @@
 #include "emu/image/image.hpp"
 
 namespace doppel::emu {
+
+/// An access at a fixed offset from a pointer.
+struct Member {
+  std::uint8_t size = 0;
+  bool real = false;
+  std::uint32_t pointee_size = 0;  ///< If it is used as a pointer, how far that is accessed.
+};
 
 /// How a function uses one incoming value.
 struct Parameter {
@@ -21,7 +29,8 @@ struct Parameter {
   bool zero_extended = false;   ///< Of a narrow integer.
   std::uint32_t read = 0;       ///< How many bytes from a pointer on are read at fixed offsets.
   std::uint32_t written = 0;
-  std::uint8_t element = 0;  ///< If it is also indexed or walked, the size of those accesses.
+  std::map<std::uint32_t, Member> members;  ///< By offset. They may overlap.
+  std::uint8_t element = 0;  ///< If it is indexed or walked, the smallest such access.
   bool certain = false;  ///< The kind follows from an access; integers may be pointers passed on.
 };
 
@@ -52,6 +61,7 @@ struct Global {
   bool read = false;
   bool written = false;
   bool indexed = false;  ///< The size is then that of an element.
+  bool real = false;
 };
 
 struct Callee {

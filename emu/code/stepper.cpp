@@ -14,6 +14,11 @@ constexpr std::uint32_t object_limit = 1U << 20;
 
 Value constant(std::uint32_t number) { return {.kind = Kind::constant, .offset = number}; }
 
+bool is_member(const Value& address) {
+  return address.kind == Kind::input && !address.member && !address.varies &&
+         address.offset < object_limit;
+}
+
 std::int32_t x87_change(const Instruction& instruction) {
   const std::string_view name = instruction.mnemonic;
   if (is_one_of(name, "fld fild fbld fld1 fldz fldpi fldl* fptan fsincos fxtract")) return 1;
@@ -25,9 +30,7 @@ std::int32_t x87_change(const Instruction& instruction) {
 
 Parameter use_by(const Instruction& instruction, const Operand& operand) {
   const std::string_view name = instruction.mnemonic;
-  const bool real = instruction.uses_fpu && operand.kind == Operand::Kind::memory &&
-                    (operand.size == 4 || operand.size == 8) &&
-                    !is_one_of(name, "fi* cvtsi2* cvtdq* cvtpi* movd movq p*");
+  const bool real = operand.kind == Operand::Kind::memory && instruction.accesses_real();
   if (real) return {.kind = Parameter::Kind::real, .size = operand.size, .certain = true};
   return {.kind = Parameter::Kind::integer,
           .size = std::min<std::uint8_t>(operand.high_byte ? 2 : operand.size, 4),
@@ -100,6 +103,9 @@ void Stepper::compute(const Instruction& instruction) {
   }
   StateSet clobbered = instruction.writes & ~state_of(Register::esp);
   for (const Operand& operand : operands) {
+    if (operand.written && operand.kind == Operand::Kind::memory && instruction.accesses_real()) {
+      note_member(address_of(operand), {.size = operand.size, .real = true});
+    }
     if (operand.written) store(operand, operand.size == 4 ? result : Value{.kind = Kind::number});
     if (operand.kind == Operand::Kind::general_register && operand.written)
       clobbered &= ~state_of(operand.reg);
@@ -178,10 +184,14 @@ Value Stepper::load(const Instruction& instruction, const Operand& operand) {
   if (address.kind == Kind::constant && image_.import_at(Address{address.offset}) != nullptr) {
     return {.kind = Kind::import, .offset = address.offset};
   }
+  const Parameter how = use_by(instruction, operand);
   dereference(address, operand.size, false);
+  note_member(address, {.size = operand.size, .real = how.kind == Parameter::Kind::real});
+  if (is_member(address) && operand.size == 4) {
+    return {.kind = Kind::input, .input = address.input, .member = address.offset};
+  }
   if (address.kind != Kind::stack) return {};
   const Slot slot = frame_.slot(address.offset);
-  const Parameter how = use_by(instruction, operand);
   for (std::uint32_t at = 0; at < operand.size; at += 4) {
     const std::optional<InputId> input = stack_input(address.offset + at);
     if (!input || frame_.slot((address.offset + at) & ~3U).value != Value::of_input(*input))
@@ -203,6 +213,7 @@ void Stepper::store(const Operand& operand, const Value& value) {
   if (operand.kind != Operand::Kind::memory) return;
   const Value address = address_of(operand);
   dereference(address, operand.size, true);
+  note_member(address, {.size = operand.size});
   if (address.kind != Kind::stack) {
     use(value, as_integer);
     return;
@@ -239,7 +250,17 @@ void Stepper::note(InputId id, const Parameter& use) {
   known.zero_extended = known.zero_extended || use.zero_extended;
   known.read = std::max(known.read, use.read);
   known.written = std::max(known.written, use.written);
-  known.element = std::max(known.element, use.element);
+  if (use.element != 0 && (known.element == 0 || use.element < known.element))
+    known.element = use.element;
+  for (const auto& [offset, member] : use.members) {
+    Member& whole = known.members[offset];
+    whole = {std::max(whole.size, member.size), whole.real || member.real,
+             std::max(whole.pointee_size, member.pointee_size)};
+  }
+}
+
+void Stepper::note_member(const Value& address, const Member& member) {
+  if (is_member(address)) note(address.input, {.members = {{address.offset, member}}});
 }
 
 void Stepper::use(const Value& value, const Parameter& how) {
@@ -254,6 +275,10 @@ void Stepper::dereference(const Value& address, std::uint32_t size, bool written
   const bool field = address.offset < object_limit;
   if (!field && !address.varies && 0 - address.offset > 0x100) return;
   const std::uint32_t end = field ? address.offset + size : size;
+  if (address.member) {
+    note(address.input, {.members = {{*address.member, {.size = 4, .pointee_size = end}}}});
+    return;
+  }
   note(address.input, {.kind = Parameter::Kind::pointer,
                        .size = 4,
                        .read = written ? 0 : end,

@@ -30,6 +30,7 @@ class Stepper {
   void note(InputId id, const Parameter& use);
   void use(const Value& value, const Parameter& how);
   void dereference(const Value& address, std::uint32_t size, bool written);
+  void note_member(const Value& address, const Member& member);
 
   // stepper_calls.cpp
   void call(const Instruction& instruction);
@@ -40,7 +41,7 @@ class Stepper {
   [[nodiscard]] std::uint32_t outgoing_dwords() const;
   void leave(std::uint32_t popped);
 
-  static constexpr Parameter as_integer{.kind = Parameter::Kind::integer, .size = 4};
+  static inline const Parameter as_integer{.kind = Parameter::Kind::integer, .size = 4};
 
   UsageAnalysis& analysis_;
   const Image& image_;

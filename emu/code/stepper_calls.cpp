@@ -87,6 +87,9 @@ void Stepper::pass(const Value& value, const Parameter& how) {
   if (!pointer || value.is_input()) return;
   if (how.read != 0) dereference(value, how.read, false);
   if (how.written != 0) dereference(value, how.written, true);
+  for (const auto& [offset, member] : how.members) {
+    note_member(sum(value, {.kind = Kind::constant, .offset = offset}), member);
+  }
 }
 
 /// A `va_list` is the address just past a format, and is passed soon after that format.

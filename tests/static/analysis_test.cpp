@@ -125,8 +125,8 @@ TEST_P(Analysis, InfersPrototypes) {
 
 TEST_P(Analysis, OutlinesGlobalsAndCallees) {
   const FunctionOutline roll = outline(image, resolve(image, "roll"));
-  EXPECT_THAT(roll.globals,
-              ElementsAre(testing::FieldsAre(resolve(image, "counter"), 4, true, true, false)));
+  EXPECT_THAT(roll.globals, ElementsAre(testing::FieldsAre(resolve(image, "counter"), 4, true, true,
+                                                           false, false)));
   ASSERT_EQ(roll.callees.size(), 1U);
   EXPECT_EQ(roll.callees[0].import->name, "rand");
   EXPECT_THAT(roll.callees[0].prototype.parameters, IsEmpty());
