@@ -93,9 +93,9 @@ class Memory {
     std::memcpy(at(address), bytes, size);
     if (!watched_.empty()) keep_start(address, size);
   }
-  void clear(Address address, std::uint32_t size) {
-    std::memset(at(address), 0, size);
-    keep_start(address, size);
+  void fill(AddressRange range, std::uint8_t byte) {
+    std::memset(at(range.begin), byte, range.size());
+    keep_start(range.begin, range.size());
   }
 
   /// Lists what differs from the starting state, and returns to it.

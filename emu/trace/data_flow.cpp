@@ -102,7 +102,7 @@ std::optional<std::size_t> producer(const Trace& trace, const std::vector<std::s
 }
 
 std::optional<std::size_t> garbage_source(const Trace& first, const Trace& second,
-                                          const Place& place) {
+                                          std::size_t place_step, const Place& place) {
   const auto parted = std::ranges::mismatch(first.steps, second.steps, {}, &Step::instruction,
                                             &Step::instruction);
   const auto end = static_cast<std::size_t>(parted.in1 - first.steps.begin());
@@ -110,7 +110,7 @@ std::optional<std::size_t> garbage_source(const Trace& first, const Trace& secon
   if (end == 0) return {};
 
   const Place cause = same_path ? place : Place{first.steps[end - 1].instruction->reads};
-  std::vector<std::size_t> steps = slice(first, same_path ? end : end - 1, cause, 4096);
+  std::vector<std::size_t> steps = slice(first, same_path ? place_step : end - 1, cause, 4096);
   if (!same_path) steps.insert(steps.begin(), end - 1);
   std::optional<std::size_t> earliest;
   for (const std::size_t index : steps) {

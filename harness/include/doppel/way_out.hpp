@@ -47,4 +47,7 @@ WayOut returned(Value value) {
   return leave({}, value);
 }
 
+/// Returns nothing.
+inline WayOut returned() { return {}; }
+
 }  // namespace doppel

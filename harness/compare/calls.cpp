@@ -1,0 +1,158 @@
+#include "harness/compare/calls.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "harness/compare/guard.hpp"
+#include "harness/support/text.hpp"
+
+namespace doppel {
+namespace {
+
+using Passing = Parameter::Passing;
+
+// A larger object in guest memory is logged as the bytes in which it differs from the case.
+constexpr std::uint32_t largest_copied = 256;
+constexpr std::size_t longest_log = 256 << 20;
+
+bool is_text(const Bridge::Argument& argument) {
+  return argument.passing == Passing::pointer && argument.is_const && argument.type != nullptr &&
+         argument.type->is_character;
+}
+
+}  // namespace
+
+CallLog::CallLog(Stage& stage) : stage_(stage), counts_(stage.schema.routine.calls.size()) {
+  for (const Routine::Call& call : stage.schema.routine.calls) {
+    if (call.callee->arguments.size() > call.callee->signature.parameters.size()) {
+      fail("{} has more names than parameters", call.callee->name);
+    }
+    bridges.emplace_back(call.callee->convention, call.callee->signature);
+  }
+}
+
+void CallLog::append(const void* bytes, std::size_t size) {
+  const auto* first = static_cast<const std::uint8_t*>(bytes);
+  log_->insert(log_->end(), first, first + size);
+}
+
+void CallLog::log_pointer(const Bridge::Argument& argument, const Slot* slots, bool content_matters, bool for_port) {
+  Address address = stage_.to_guest(*slots).value_or(Bridge::local);
+  if (stage_.arena.stack().contains(address) || stage_.arena.scratch().contains(address)) {
+    address = Bridge::local;
+  }
+  const auto* content = reinterpret_cast<const char*>(*slots);
+  const std::uint64_t size = argument.size * (argument.passing == Passing::span ? slots[1] : 1);
+  if (size > longest_log) abandon(Outcome::Ending::failed, "passed a span that is too long");
+  const bool in_guest = address != Bridge::local;
+  if (argument.type == nullptr || !content_matters ||
+      (in_guest && !stage_.memory.is_readable(address, static_cast<std::uint32_t>(size)))) {
+    return append(&address, sizeof address);
+  }
+  if (in_guest && argument.size > largest_copied) {
+    append(&address, sizeof address);
+    if (for_port) stage_.collect_globals();
+    return stage_.memory.log_changes({address, address + static_cast<std::uint32_t>(size)}, *log_);
+  }
+  // What is only read may as well be the port's own copy, or its own string literal.
+  append(argument.is_const ? &Bridge::local : &address, sizeof address);
+  const std::size_t length = is_text(argument) ? std::strlen(content) : size;
+  append(content, length);
+  Bridge::clear_padding(argument, log_->data() + log_->size() - length, length);
+}
+
+void CallLog::answer(std::uint32_t callee, const Slot* arguments, Slot* result, bool for_port) {
+  const Bridge& bridge = bridges[callee];
+  const Schema::Answers& answers = stage_.schema.answers[callee];
+  if (log_->size() > longest_log) abandon(Outcome::Ending::failed, "made calls without end");
+  log_->push_back(static_cast<std::uint8_t>(callee));
+  for (std::uint32_t index = 0; index < bridge.arguments.size(); ++index) {
+    const Bridge::Argument& argument = bridge.arguments[index];
+    const Slot* slots = arguments + argument.slot;
+    const std::size_t start = log_->size() + 4;
+    if (argument.passing == Passing::value && argument.size == 4 && argument.mask.empty()) {
+      const std::uint64_t length_and_value = 4 | *slots << 32;
+      append(&length_and_value, sizeof length_and_value);
+      continue;
+    }
+    log_->resize(start);
+    if (argument.passing == Passing::value) {
+      append(slots, argument.size);
+      Bridge::clear_padding(argument, log_->data() + start, argument.size);
+    } else {
+      const auto write = std::ranges::find(answers.writes, index, &Schema::Answers::Write::parameter);
+      log_pointer(argument, slots, write == answers.writes.end() || write->compares_old_value, for_port);
+    }
+    store_bits(log_->data() + start - 4, 4, log_->size() - start);
+  }
+
+  const Routine::Call& call = stage_.schema.routine.calls[callee];
+  if (call.answer == Routine::Call::Answer::model) {
+    return call.model.invoke(call.model.closure, arguments, result);
+  }
+  const std::uint32_t turn = counts_[callee]++ % answers.count;
+  for (const Schema::Answers::Write& write : answers.writes) {
+    const Bridge::Argument& argument = bridge.arguments[write.parameter];
+    if (auto* target = reinterpret_cast<void*>(arguments[argument.slot])) {
+      std::memcpy(target, stage_.resolved(write.offsets[turn]), argument.size);
+    }
+  }
+  if (!answers.results.empty()) {
+    bridge.result_to_slots(stage_, stage_.resolved(answers.results[turn]), result, for_port);
+  }
+}
+
+std::string CallLog::format(const Bridge::Argument& argument, std::span<const std::uint8_t> bytes) const {
+  const auto format_typed = [&](std::span<const std::uint8_t> value) {
+    if (value.size() != argument.size) return to_hex(value);
+    if (argument.type->kind != Type::Kind::pointer) return format_value(*argument.type, value.data());
+    return stage_.format_address(Address{static_cast<std::uint32_t>(load_bits(value.data(), 4))});
+  };
+  if (argument.passing == Passing::value) return format_typed(bytes);
+  if (bytes.size() < 4) return to_hex(bytes);
+  const Address address{static_cast<std::uint32_t>(load_bits(bytes.data(), 4))};
+  bytes = bytes.subspan(4);
+  if (address == Bridge::local && is_text(argument)) return quote(bytes);
+  const std::string name = address == Bridge::local ? "&" : stage_.format_address(address);
+  if (bytes.empty()) return address == Bridge::local ? "&local" : name;
+  if (address == Bridge::local || argument.size <= largest_copied) {
+    return fmt::format("{}{{{}}}", name, format_typed(bytes));
+  }
+  std::vector<std::string> changes;
+  for (; bytes.size() >= 5; bytes = bytes.subspan(5)) {
+    const Address byte{static_cast<std::uint32_t>(load_bits(bytes.data(), 4))};
+    const Stage::Spot spot = stage_.spot_at(byte);
+    std::uint64_t bits = load_bits(stage_.memory.at(spot.range.begin), spot.range.size());
+    for (;; bytes = bytes.subspan(5)) {
+      const std::uint32_t offset = static_cast<std::uint32_t>(load_bits(bytes.data(), 4)) - spot.range.begin.value;
+      reinterpret_cast<std::uint8_t*>(&bits)[offset] = bytes[4];
+      if (bytes.size() < 10 || !spot.range.contains(Address{static_cast<std::uint32_t>(load_bits(&bytes[5], 4))})) break;
+    }
+    const Type& type = spot.type != nullptr ? *spot.type : internal::type_of<std::uint8_t>();
+    changes.push_back(fmt::format("{} = {}", spot.name, format_value(type, reinterpret_cast<std::uint8_t*>(&bits))));
+  }
+  return fmt::format("{} with {{{}}}", name, fmt::join(changes, ", "));
+}
+
+std::vector<LoggedCall> CallLog::read(std::span<const std::uint8_t> log) const {
+  const auto take = [&log](std::size_t count) {
+    if (count > log.size()) fail("a log of calls is cut short");
+    return std::exchange(log, log.subspan(count)).first(count);
+  };
+  std::vector<LoggedCall> calls;
+  while (!log.empty()) {
+    LoggedCall& call = calls.emplace_back(take(1)[0]);
+    if (call.callee >= bridges.size()) fail("a log of calls names an unknown callee");
+    const CalleeDeclaration& callee = *stage_.schema.routine.calls[call.callee].callee;
+    std::vector<std::string> texts;
+    for (const Bridge::Argument& argument : bridges[call.callee].arguments) {
+      call.arguments.push_back(take(load_bits(take(4).data(), 4)));
+      texts.push_back(fmt::format("{} = {}", callee.arguments[texts.size()], format(argument, call.arguments.back())));
+    }
+    call.text = fmt::format("{}({})", callee.name, fmt::join(texts, ", "));
+  }
+  return calls;
+}
+
+}  // namespace doppel

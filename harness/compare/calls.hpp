@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/compare/bridge.hpp"
+#include "harness/compare/difference.hpp"
+
+namespace doppel {
+
+/// Logs and answers the calls that a side makes to stubs and models. Both sides go through it.
+///
+/// A log holds, for each call, the callee's index in a byte; then for each argument a 4-byte length
+/// and that many bytes. For a value, they are the value. For a pointer, they are its identity in 4
+/// bytes, then what it points to. Recordings store logs, so a change here is one of their format.
+class CallLog {
+ public:
+  explicit CallLog(Stage& stage);
+
+  void begin(std::vector<std::uint8_t>& log) {
+    (log_ = &log)->clear();
+    for (std::uint32_t& count : counts_) count = 0;
+  }
+  /// Runs guarded: an argument can be a bad pointer, and a model can fail.
+  void answer(std::uint32_t callee, const Slot* arguments, Slot* result, bool for_port);
+
+  [[nodiscard]] std::vector<LoggedCall> read(std::span<const std::uint8_t> log) const;
+
+  std::vector<Bridge> bridges;  ///< For each of the routine's calls.
+
+ private:
+  void log_pointer(const Bridge::Argument& argument, const Slot* slots, bool content_matters, bool for_port);
+  void append(const void* bytes, std::size_t size);
+  [[nodiscard]] std::string format(const Bridge::Argument& argument, std::span<const std::uint8_t> bytes) const;
+
+  Stage& stage_;
+  std::vector<std::uint8_t>* log_ = nullptr;
+  std::vector<std::uint32_t> counts_;
+};
+
+}  // namespace doppel
