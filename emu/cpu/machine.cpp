@@ -288,9 +288,10 @@ class Machine::Core {
 };
 
 Machine::Machine(Memory& memory, const Arena& arena, Options options)
-    : counters(own_counters_.data()),
-      core_(std::make_unique<Core>(*this, memory, arena, options)),
-      registers_(core_->engine.registers()) {}
+    : core_(std::make_unique<Core>(*this, memory, arena, options)),
+      registers_(core_->engine.registers()) {
+  counters = own_counters_.data();
+}
 
 Machine::~Machine() { core_->unpark(); }
 

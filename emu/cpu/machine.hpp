@@ -53,7 +53,7 @@ class Machine {
   std::int64_t budget = 0;
   Edges edges;
   /// Every edge adds to one of the `Edges::counter_count` bytes here.
-  std::uint8_t* counters;
+  std::uint8_t* counters = nullptr;
 
  private:
   class Core;

@@ -149,7 +149,7 @@ std::vector<RuntimeFunction> make_table() {
   const auto strcpy = [](Call call) { return copy_text(call, 0); };
   const auto stricmp = [](Call call) { return compare(call, Compare::text_in_any_case, unlimited); };
   const auto abs = [](Call call) -> Result {
-    return call.words[0] >> 31 != 0 ? -call.words[0] : call.words[0];
+    return call.words[0] >> 31 != 0 ? 0U - call.words[0] : call.words[0];
   };
   const auto ftol = [](Call call) {
     return static_cast<Result>(fisttp<std::int64_t>(real(call, 0)));
