@@ -46,10 +46,7 @@ std::vector<std::string> Schema::names() const {
 
 Case Schema::simplest() const {
   Case values{std::vector<std::uint8_t>(size), {buffers.size(), std::vector<std::uint8_t>{}}};
-  for (const Scalar& scalar : scalars) {
-    const bool points = !scalar.targets.empty() && !scalar.ends_chain;
-    scalar.set(values, points ? 1 : scalar.values->simplest());
-  }
+  for (const Scalar& scalar : scalars) scalar.set(values, scalar.simplest());
   normalize(values);
   return values;
 }

@@ -40,6 +40,10 @@ struct Scalar {
   [[nodiscard]] std::uint64_t get(const Case& in) const {
     return load_bits(in.bytes.data() + offset, size);
   }
+  /// A pointer is simplest when it points to its own object, unless it ends a chain.
+  [[nodiscard]] std::uint64_t simplest() const {
+    return !targets.empty() && !ends_chain ? 1 : values->simplest();
+  }
   void set(Case& in, std::uint64_t bits) const { store_bits(in.bytes.data() + offset, size, bits); }
 };
 

@@ -1,0 +1,158 @@
+#include "harness/input/draw_table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace doppel {
+namespace {
+
+using Interval = Values::Interval;
+
+constexpr long double largest_tame = 256;
+
+/// Picks intervals of ranks inside one interval of a domain.
+class Sampler {
+ public:
+  Sampler(const Values& values, Interval within, Random& random)
+      : values_(values), within_(within), random_(random) {}
+
+  Interval tame(bool negative) {
+    const long double sign = negative ? -1 : 1;
+    if (values_.is_float()) return tame_float(sign);
+    const long double start = std::clamp(0.0L, at(within_.low), at(within_.high));
+    static constexpr std::array<long double, 8> widths{1, 2, 4, 8, 8, 16, 32, 100};
+    const bool downwards = start == at(within_.high) || (negative && start != at(within_.low));
+    return between(start, start + (downwards ? -1 : 1) * random_.pick(widths));
+  }
+
+  /// Every order of magnitude is as likely as another.
+  Interval any_magnitude() {
+    if (values_.is_float()) {
+      const long double low = sign() * std::ldexp(1.0L, static_cast<std::int32_t>(below(56)) - 22);
+      return or_anywhere(low, 2 * low);
+    }
+    const long double low = sign() * std::ldexp(1.0L, static_cast<std::int32_t>(below(width())));
+    const bool wraps = low < 0 && values_.kind != Type::Kind::signed_integer;
+    const long double base = wraps ? static_cast<long double>(values_.mask()) + 1 : 0;
+    return or_anywhere(base + low, base + 2 * low);
+  }
+
+  /// Where rounding and division step: an exact half, or beside a multiple of `unit`.
+  Interval step(long double unit) {
+    const long double count = sign() * below(std::uint64_t{2} << random_.below(22));
+    if (values_.is_float()) return or_anywhere(count + 0.5L, count + 0.5L);
+    return or_anywhere(count * unit - 1, count * unit + 1);
+  }
+
+  Interval anywhere() {
+    const long double low = at(within_.low);
+    const long double length = at(within_.high) - low;
+    if (!values_.is_float() || !std::isfinite(length) || random_.one_in(4)) return within_;
+    // Most of a range's floats are tiny, so spread by value and not by rank.
+    const long double start = low + length * below(64) / 64;
+    return between(start, start + length / 64);
+  }
+
+  long double power_of_two() { return std::ldexp(2.0L, static_cast<std::int32_t>(below(16))); }
+
+ private:
+  Interval tame_float(long double sign) {
+    static constexpr std::array<long double, 8> parts{1, 1, 2, 2, 4, 10, 10, 100};
+    if (random_.one_in(3)) {
+      const long double low = sign * std::ldexp(1.0L, static_cast<std::int32_t>(below(12)) - 4);
+      return or_anywhere(low, 2 * low);
+    }
+    const long double number = sign * below(random_.one_in(2) ? 12 : 200) / random_.pick(parts);
+    return or_anywhere(number, number);
+  }
+
+  Interval between(long double one, long double other) {
+    const auto rank = [this](long double number) {
+      const long double inside = std::clamp(number, at(within_.low), at(within_.high));
+      return std::clamp(values_.rank(values_.bits_of(inside)), within_.low, within_.high);
+    };
+    return {std::min(rank(one), rank(other)), std::max(rank(one), rank(other))};
+  }
+
+  Interval or_anywhere(long double one, long double other) {
+    const bool outside =
+        std::max(one, other) < at(within_.low) || std::min(one, other) > at(within_.high);
+    return outside ? anywhere() : between(one, other);
+  }
+
+  [[nodiscard]] long double at(std::uint64_t rank) const {
+    return values_.number(values_.bits_at(rank));
+  }
+  [[nodiscard]] std::uint64_t width() const { return 8 * values_.size; }
+  long double below(std::uint64_t bound) { return static_cast<long double>(random_.below(bound)); }
+  long double sign() { return random_.one_in(2) ? -1 : 1; }
+
+  const Values& values_;
+  Interval within_;
+  Random& random_;
+};
+
+}  // namespace
+
+DrawTable::DrawTable(const Values& allowed, const Constants& constants, Random& random)
+    : values(allowed), boundaries(allowed, constants) {
+  for (std::size_t index = 0; index < runs_.size(); ++index) runs_[index] = sample(index, random);
+}
+
+DrawTable::DrawTable(const Values& allowed, std::uint32_t zero_odds)
+    : values(allowed), boundaries(allowed, {}), is_choice_(true) {
+  const auto [low, high] = values.allowed.front();
+  for (std::size_t index = 0; index < runs_.size(); ++index) {
+    const bool zero = low == 0 && (high == 0 || index % zero_odds == 0);
+    runs_[index] = zero ? Run{} : Run{1, high};
+  }
+}
+
+void DrawTable::renew(Random& random) {
+  if (is_choice_) return;
+  const std::size_t index = random.below(runs_.size());
+  runs_[index] = sample(index, random);
+}
+
+bool DrawTable::is_quiet(std::uint64_t bits) const {
+  const long double distance = values.number(bits) - values.number(values.simplest());
+  return is_choice_ || (distance >= 0 && distance <= largest_tame);
+}
+
+DrawTable::Run DrawTable::sample(std::size_t index, Random& random) const {
+  // After the tame quarter, each further kind of run has an eighth of the table.
+  enum Kind : std::uint8_t { edge = 2, constant, power, magnitude, step, uniform };
+  const std::size_t kind = index / (runs_.size() / 8);
+  const bool usual = index <= tame || !random.one_in(4);
+  Sampler sampler(values, random.pick(usual ? values.usual : values.allowed), random);
+
+  const std::vector<std::uint64_t>& points = kind == edge       ? boundaries.edges
+                                             : kind == constant ? boundaries.constants
+                                                                : boundaries.powers;
+  // For mostly(), the usual values must stay the most frequent.
+  const bool has_own_usual = values.usual != values.allowed && values.unrestricted;
+  if (kind >= edge && kind <= power && !points.empty() && !(has_own_usual && random.one_in(2))) {
+    return {random.pick(points)};
+  }
+
+  Interval ranks{};
+  if (index <= tame) {
+    ranks = sampler.tame(index > quiet && !random.one_in(4));
+  } else if (kind == step && index % 2 == 0) {
+    const bool own = !boundaries.constants.empty() && random.one_in(2) && !values.is_float();
+    ranks = sampler.step(own ? values.number(random.pick(boundaries.constants))
+                             : sampler.power_of_two());
+  } else {
+    ranks = kind == uniform ? sampler.anywhere() : sampler.any_magnitude();
+  }
+  if (!values.is_float()) return {values.bits_at(ranks.low), ranks.high - ranks.low + 1};
+  // The bits of floats are in order only on one side of zero.
+  const std::uint64_t zero = values.rank(0);
+  if (ranks.low < zero && ranks.high >= zero) {
+    ranks = random.one_in(2) ? Interval{ranks.low, zero - 1} : Interval{zero, ranks.high};
+  }
+  return {std::min(values.bits_at(ranks.low), values.bits_at(ranks.high)),
+          ranks.high - ranks.low + 1};
+}
+
+}  // namespace doppel

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "harness/input/boundaries.hpp"
+#include "harness/input/values.hpp"
+#include "harness/support/random.hpp"
+
+namespace doppel {
+
+/// Draws allowed values without a branch: it picks one of many short runs of bits, then a place in
+/// that run. The runs are themselves a random sample, which `renew` keeps changing.
+class DrawTable {
+ public:
+  /// How much of the table a draw may use. Each is a mask for a run's index.
+  enum Reach : std::uint32_t {
+    quiet = 63,  ///< Small and not negative: safe as the count of a loop.
+    tame = 127,  ///< Small.
+    wild = 511,
+  };
+
+  /// For a number.
+  DrawTable(const Values& allowed, const Constants& constants, Random& random);
+  /// For a choice, such as a pointer's target: zero once in `zero_odds`, the rest evenly.
+  DrawTable(const Values& allowed, std::uint32_t zero_odds);
+
+  [[nodiscard]] std::uint64_t draw(Random& random, std::uint32_t reach = wild) const {
+    const std::uint64_t bits = random.next();
+    const Run& run = runs_[bits & reach];
+    return (run.first + scale(mix(bits), run.count)) & mask_;
+  }
+  /// Replaces one run with a new sample.
+  void renew(Random& random);
+  /// Whether a quiet draw could give about this value.
+  [[nodiscard]] bool is_quiet(std::uint64_t bits) const;
+
+  const Values& values;
+  const Boundaries boundaries;
+
+ private:
+  struct Run {
+    std::uint64_t first = 0;
+    std::uint64_t count = 1;  ///< 0 stands for 2^64.
+  };
+
+  [[nodiscard]] Run sample(std::size_t index, Random& random) const;
+
+  std::array<Run, wild + 1> runs_;
+  std::uint64_t mask_ = values.mask();
+  bool is_choice_ = false;
+};
+
+}  // namespace doppel
