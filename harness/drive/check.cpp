@@ -14,18 +14,9 @@ namespace {
 
 // Limits count work, not time, so that a seed gives the same verdict on every machine.
 constexpr std::uint64_t most_inconclusive = 500;
-constexpr std::int64_t most_wasted_blocks = 400'000'000;
 constexpr std::uint64_t usual_search = 300'000;
 constexpr std::uint64_t search_for_missing_code = 20'000'000;
 constexpr std::uint64_t effort_of_a_try = 100;
-/// With a smaller share of its cases compared, a routine is inconclusive.
-constexpr std::uint64_t least_percent_compared = 5;
-
-CoverageCounts count(const Coverage& coverage) {
-  const auto size = [](const auto& set) { return static_cast<std::uint32_t>(set.size()); };
-  return {size(coverage.covered) + size(coverage.missed), size(coverage.covered),
-          size(coverage.taken) + size(coverage.not_taken), size(coverage.taken), size(coverage.excluded)};
-}
 
 class Checker {
  public:
@@ -87,7 +78,7 @@ class Checker {
     if (options_.observe) options_.observe(values, verdict);
     if (verdict == Verdict::diverge) {
       going_ = false;
-      result_.coverage = session_.recording() != nullptr ? session_.recording()->coverage : count(session_.coverage());
+      result_.coverage = session_.recording() != nullptr ? session_.recording()->coverage : count_coverage(session_.coverage());
       result_.divergence = file != nullptr ? explain(session_, values, *file) : save_and_explain(session_, values);
     }
     return going_;
@@ -152,7 +143,7 @@ class Checker {
   void judge_coverage(Steering& steering) {
     if (result_.divergence) return;
     const Coverage coverage = session_.coverage();
-    result_.coverage = count(coverage);
+    result_.coverage = count_coverage(coverage);
     for (const std::string& violation : coverage.violations) add_doubt(violation);
     for (const Address jump : coverage.flow.unresolved) {
       result_.notes.push_back(fmt::format("the jump at {} has no table that could be read; only the targets that ran are counted", jump));
@@ -224,13 +215,19 @@ std::string_view name_of(Status status) {
   return names[static_cast<std::size_t>(status)];
 }
 
+CoverageCounts count_coverage(const Coverage& coverage) {
+  const auto size = [](const auto& set) { return static_cast<std::uint32_t>(set.size()); };
+  return {size(coverage.covered) + size(coverage.missed), size(coverage.covered),
+          size(coverage.taken) + size(coverage.not_taken), size(coverage.taken), size(coverage.excluded)};
+}
+
 Status worse(Status left, Status right) {
   return left == Status::pass ? right : right == Status::pass ? left : std::min(left, right);
 }
 
 CheckResult check(Session& session, const CheckOptions& options) {
   const auto start = std::chrono::steady_clock::now();
-  CheckResult result = Checker(session, options).run();
+  CheckResult result = options.driver != nullptr ? options.driver(session, options) : Checker(session, options).run();
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return result;
 }

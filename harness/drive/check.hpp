@@ -21,6 +21,8 @@ std::string_view name_of(Status status);
 /// A divergence outranks an error, which outranks an inconclusive result.
 Status worse(Status left, Status right);
 
+CoverageCounts count_coverage(const Coverage& coverage);
+
 /// One diverging case, explained.
 struct Divergence {
   std::vector<std::string> inputs;  ///< "name = value".
@@ -37,8 +39,19 @@ Divergence explain(Session& session, const Case& values, const std::filesystem::
 std::string format_divergence(const Divergence& divergence);
 /// Shrinks a diverging case, keeping what differs.
 Case shrink_divergence(Session& session, Case values);
+/// Whether a simpler case still shows the fault that `first` did.
+bool is_same_fault(const Difference& first, const Difference& now);
+/// Saves a case as it is in the user's cache folder, and explains it.
+Divergence save_shrunk_and_explain(Session& session, const Case& smallest);
 /// Shrinks it, saves it in the user's cache folder, and explains it.
 Divergence save_and_explain(Session& session, const Case& values);
+
+/// With a smaller share of its cases compared, a routine is inconclusive.
+inline constexpr std::uint64_t least_percent_compared = 5;
+/// A driver gives up once cases that are out of domain have run this many blocks.
+inline constexpr std::int64_t most_wasted_blocks = 400'000'000;
+
+struct CheckResult;
 
 struct CheckOptions {
   std::uint64_t cases = 100'000;  ///< Random ones, after the saved and the boundary cases.
@@ -46,6 +59,8 @@ struct CheckOptions {
   bool use_corpus = true;
   /// Called with every case, just after the session has run it.
   std::function<void(const Case&, Verdict)> observe;
+  /// Makes the cases instead, as `check_property` does.
+  CheckResult (*driver)(Session&, const CheckOptions&) = nullptr;
 };
 
 struct CheckResult {

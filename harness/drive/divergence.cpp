@@ -26,14 +26,16 @@ std::string without_numbers(std::string name) {
 
 }  // namespace
 
+bool is_same_fault(const Difference& first, const Difference& now) {
+  return now.kind == first.kind && without_numbers(now.name) == without_numbers(first.name) &&
+           (now.kind != Difference::Kind::port_failed || now.port == first.port);
+}
+
 Case shrink_divergence(Session& session, Case values) {
   if (session.image() == nullptr || session.run(values) != Verdict::diverge) return values;
   const Difference first = session.difference();
   return shrink(session.schema(), std::move(values), [&](const Case& candidate) {
-    if (session.run(candidate) != Verdict::diverge) return false;
-    const Difference& now = session.difference();
-    return now.kind == first.kind && without_numbers(now.name) == without_numbers(first.name) &&
-           (now.kind != Difference::Kind::port_failed || now.port == first.port);
+    return session.run(candidate) == Verdict::diverge && is_same_fault(first, session.difference());
   });
 }
 
@@ -71,7 +73,10 @@ Divergence explain(Session& session, const Case& values, const fs::path& file) {
 }
 
 Divergence save_and_explain(Session& session, const Case& values) {
-  const Case smallest = shrink_divergence(session, values);
+  return save_shrunk_and_explain(session, shrink_divergence(session, values));
+}
+
+Divergence save_shrunk_and_explain(Session& session, const Case& smallest) {
   try {
     return explain(session, smallest, save_case(session.schema(), smallest, cache_folder() / session.routine().name));
   } catch (const Error& error) {

@@ -54,8 +54,9 @@ struct Steering::State {
   std::optional<Comparison> observe(const Case& values, const Comparison& like, std::size_t turn) {
     if (failing || !ends(values) || (like.in_port && !finished)) return {};
     std::vector<Comparison> all =
-        like.in_port ? port_comparisons(values)
-                     : comparisons_in(trace(values), Address{static_cast<std::uint32_t>(like.site)});
+        like.in_port
+            ? port_comparisons(values)
+            : comparisons_in(trace(values), Address{static_cast<std::uint32_t>(like.site)});
     std::erase_if(all, [&](const Comparison& other) { return !other.same_place(like); });
     if (turn >= all.size()) return {};
     return all[turn];
@@ -67,7 +68,8 @@ struct Steering::State {
       return decides(one, wanted);
     });
     for (std::size_t index = 0; index < all.size(); ++index) {
-      if (!aims || decides(all[index], wanted)) turns[{all[index].site, all[index].kind}].push_back(index);
+      if (!aims || decides(all[index], wanted))
+        turns[{all[index].site, all[index].kind}].push_back(index);
     }
     // The less tried of two places, so that every place gets its turn. Ordering them by their first
     // turn keeps the choice free of where the port was loaded.
@@ -81,7 +83,8 @@ struct Steering::State {
     ++tries[all[place->front()].site];
     const std::size_t index = random.one_in(2) ? place->back() : random.pick(*place);
     // A branch on a flag or on a callee's result was really decided a little earlier.
-    return aims && random.one_in(4) ? index - random.below(std::min<std::size_t>(index, 4) + 1) : index;
+    return aims && random.one_in(4) ? index - random.below(std::min<std::size_t>(index, 4) + 1)
+                                    : index;
   }
 
   std::int64_t choose_difference(const Comparison& comparison) {
@@ -136,7 +139,8 @@ bool Steering::steer(Case& values, const std::set<Address>& wanted) {
   const std::size_t index = state.choose(all, wanted);
   const Comparison& chosen = all[index];
   const auto is_same = [&](const Comparison& other) { return other.same_place(chosen); };
-  const auto turn = static_cast<std::size_t>(std::ranges::count_if(std::span(all).first(index), is_same));
+  const auto turn =
+      static_cast<std::size_t>(std::ranges::count_if(std::span(all).first(index), is_same));
   const Goal goal{chosen, state.choose_difference(chosen),
                   [&](const Case& changed) { return state.observe(changed, chosen, turn); }};
   const std::vector<Knob> knobs = state.knobs.find(trace, chosen, values, state.random);
@@ -149,7 +153,8 @@ bool Steering::steer(Case& values, const std::set<Address>& wanted) {
 
 std::string Steering::compared_at(const Case& values, Address branch) {
   if (!state_->ends(values)) return {};
-  const std::vector<Comparison> all = comparisons_in(state_->session.trace(values, 32 * most_steps));
+  const std::vector<Comparison> all =
+      comparisons_in(state_->session.trace(values, 32 * most_steps));
   const auto found = std::ranges::find_last_if(
       all, [branch](const Comparison& one) { return std::ranges::contains(one.branches, branch); });
   return found.empty() ? "" : found.front().describe();

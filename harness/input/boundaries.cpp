@@ -22,7 +22,8 @@ void add_operands(const emu::Image& image, const emu::Instruction& instruction,
                   Constants& constants) {
   using Kind = emu::Operand::Kind;
   const bool moves_stack = (instruction.writes & emu::state_of(Register::esp)) != 0;
-  if (instruction.flow != emu::Flow::next || (moves_stack && instruction.mnemonic != "push")) return;
+  if (instruction.flow != emu::Flow::next || (moves_stack && instruction.mnemonic != "push"))
+    return;
   for (const emu::Operand& operand : instruction.operands) {
     const std::span<const std::uint8_t> data = image.from(Address{operand.value});
     const bool is_sum = instruction.mnemonic == "lea" && operand.kind == Kind::memory &&

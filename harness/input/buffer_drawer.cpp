@@ -47,7 +47,8 @@ std::size_t BufferDrawer::draw_length(std::uint32_t reach) const {
 void BufferDrawer::draw_element(std::uint8_t* element, std::uint32_t reach) const {
   for (std::size_t leaf = 0; leaf < tables_.size(); ++leaf) {
     const DrawTable& table = *tables_[leaf];
-    store_bits(element + buffer_.leaves[leaf].offset, table.values.size, table.draw(random_, reach));
+    store_bits(element + buffer_.leaves[leaf].offset, table.values.size,
+               table.draw(random_, reach));
   }
 }
 

@@ -146,10 +146,12 @@ struct Generator::State {
   /// After a costly case, keeps quiet the numbers that may have caused it, for long enough to make
   /// up for it. Over several such cases the blame narrows to those that were large in all.
   void blame(const Case& values, std::int64_t cost) {
-    const auto is_large = [&](const Cell* cell) { return !cell->table->is_quiet(cell->get(values)); };
+    const auto is_large = [&](const Cell* cell) {
+      return !cell->table->is_quiet(cell->get(values));
+    };
     const bool blame_failed = quiet_cases > 0;
-    const bool repeated =
-        std::ranges::any_of(numbers, [&](const Cell* cell) { return cell->blamed && is_large(cell); });
+    const bool repeated = std::ranges::any_of(
+        numbers, [&](const Cell* cell) { return cell->blamed && is_large(cell); });
     // Were small values to extend the quiet, a routine that often hangs would never leave it.
     if (blame_failed && std::ranges::none_of(numbers, is_large)) return;
     for (Cell* cell : numbers) {
@@ -218,7 +220,8 @@ void Generator::next(Case& values, std::int64_t last_cost) {
   if (turn % cases_a_renewal == 0 && !state.tables.empty()) random.pick(state.tables).renew(random);
   if (turn % cases_a_noise == 0) {
     state.draw_noise(values);
-    state.draw_cold(values, 4 * cases_a_noise, random.one_in(2) ? DrawTable::tame : DrawTable::wild);
+    state.draw_cold(values, 4 * cases_a_noise,
+                    random.one_in(2) ? DrawTable::tame : DrawTable::wild);
   }
   state.draw(state.hot, values, reach);
   if (!state.cold.empty()) state.draw_cold(values, 8, reach);

@@ -34,13 +34,15 @@ std::tuple<std::int32_t, long double, bool> complexity(const Values& values, std
   if (values.is_float() && !std::isfinite(number)) return {1 << 20, std::isnan(number), number < 0};
   if (values.is_float() && number != 0) {
     const std::int32_t fraction = values.size == 4 ? 23 : 52;
-    digits = 1 + fraction - std::min(std::countr_zero(bits), fraction) + std::abs(std::ilogb(number));
+    digits =
+        1 + fraction - std::min(std::countr_zero(bits), fraction) + std::abs(std::ilogb(number));
   }
   return {digits, std::fabs(number), std::signbit(number)};
 }
 
 /// One simpler value in place of `bits`, if this attempt has one.
-std::optional<std::uint64_t> lowered(const Values& values, std::uint64_t bits, std::size_t attempt) {
+std::optional<std::uint64_t> lowered(const Values& values, std::uint64_t bits,
+                                     std::size_t attempt) {
   const long double number = values.number(bits);
   std::uint64_t lower = values.bits_of(-number);
   if (attempt > 0) {
@@ -52,7 +54,8 @@ std::optional<std::uint64_t> lowered(const Values& values, std::uint64_t bits, s
     switch ((attempt - 1) / 64) {
       case 0: lower = values.bits_of(std::copysign(power, number)); break;
       case 1:
-        lower = values.is_float() ? bits >> high_bit << high_bit : values.bits_of(number / (2 * step));
+        lower =
+            values.is_float() ? bits >> high_bit << high_bit : values.bits_of(number / (2 * step));
         break;
       default:
         lower = values.bits_of(values.is_float() && std::isnormal(number) && bit < 8

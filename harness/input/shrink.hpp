@@ -8,6 +8,8 @@
 
 namespace doppel {
 
+inline constexpr std::chrono::seconds usual_shrink_time{3};
+
 /// Goes through the ways to make a case simpler, the boldest first.
 class Simplifier {
  public:
@@ -38,6 +40,6 @@ class Simplifier {
 /// The simplest case that can be reached from `values` through cases that `keeps` accepts, within
 /// `limit`. Every case tried is adjusted, and is in the domain if `values` is.
 Case shrink(const Schema& schema, Case values, const std::function<bool(const Case&)>& keeps,
-            std::chrono::milliseconds limit = std::chrono::seconds(3));
+            std::chrono::milliseconds limit = usual_shrink_time);
 
 }  // namespace doppel

@@ -119,15 +119,18 @@ std::optional<Comparison> main_comparison(const emu::Trace& trace, std::size_t i
 
 long double Comparison::number(std::uint64_t bits) const {
   if (kind == Kind::floating) return std::bit_cast<double>(bits);
-  return is_unsigned ? static_cast<long double>(bits) : static_cast<long double>(extend(bits, size));
+  return is_unsigned ? static_cast<long double>(bits)
+                     : static_cast<long double>(extend(bits, size));
 }
 
 std::string Comparison::describe() const {
-  if (kind == Kind::bits) return fmt::format("the bits 0x{:X} of the mask 0x{:X} with 0", left, mask);
+  if (kind == Kind::bits)
+    return fmt::format("the bits 0x{:X} of the mask 0x{:X} with 0", left, mask);
   const auto text = [this](std::uint64_t bits) {
     if (kind == Kind::floating) return fmt::to_string(std::bit_cast<double>(bits));
     const std::int64_t value = is_unsigned ? static_cast<std::int64_t>(bits) : extend(bits, size);
-    return value > -0x100000 && value < 0x100000 ? fmt::to_string(value) : fmt::format("0x{:X}", bits);
+    return value > -0x100000 && value < 0x100000 ? fmt::to_string(value)
+                                                 : fmt::format("0x{:X}", bits);
   };
   return fmt::format("{} with {}", text(left), text(right));
 }
@@ -168,14 +171,14 @@ std::vector<Comparison> comparisons_in(const emu::Trace& trace, Address only) {
       if (is_one_of(instruction.mnemonic, "fcom* fucom* ficom* ftst")) float_step = index;
       // SSE compares that give a mask set no flags.
       if (is_wanted && instruction.mnemonic.starts_with("cmp")) add(float_comparison(trace, index));
-    } else if (instruction.repeats &&
-               trace.steps[index].access_count == 0) {
+    } else if (instruction.repeats && trace.steps[index].access_count == 0) {
       // The closing turn of a `rep` compares nothing.
       continue;
     }
     if ((instruction.writes & emu::flags_state) != 0) {
       // After `fnstsw`, a `test ah` or a `sahf` only passes on what the x87 compared.
-      const bool relays = status_step != nothing && index - status_step <= 3 && !instruction.uses_fpu;
+      const bool relays =
+          status_step != nothing && index - status_step <= 3 && !instruction.uses_fpu;
       setter = relays ? float_step : index;
       entry = status_step = nothing;
     }
@@ -187,8 +190,8 @@ std::vector<Comparison> comparisons_in(const std::vector<PortCompare>& log) {
   std::vector<Comparison> found;
   found.reserve(log.size());
   for (const PortCompare& compare : log) {
-    Comparison& comparison = found.emplace_back(
-        Comparison{.site = compare.site, .in_port = true, .size = compare.size});
+    Comparison& comparison =
+        found.emplace_back(Comparison{.site = compare.site, .in_port = true, .size = compare.size});
     comparison.left = compare.left & comparison.all_bits();
     comparison.right = compare.right & comparison.all_bits();
   }

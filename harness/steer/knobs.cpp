@@ -13,7 +13,8 @@ constexpr std::size_t most_read = 48;
 constexpr std::uint32_t most_growth = 1U << 16;
 
 void add(std::vector<Knob>& knobs, const Knob& knob) {
-  if (knobs.size() < most_knobs && !knob.values->is_fixed() && !std::ranges::contains(knobs, knob)) {
+  if (knobs.size() < most_knobs && !knob.values->is_fixed() &&
+      !std::ranges::contains(knobs, knob)) {
     knobs.push_back(knob);
   }
 }
@@ -75,7 +76,8 @@ void KnobFinder::add_read(const emu::Access& access, const Case& values,
     auto at = std::ranges::partition_point(scalars, [offset](const Scalar* scalar) {
       return scalar->offset_in_object + scalar->size <= offset;
     });
-    for (; at != scalars.end() && (*at)->offset_in_object < offset + size && knobs.size() < most_read;
+    for (;
+         at != scalars.end() && (*at)->offset_in_object < offset + size && knobs.size() < most_read;
          ++at) {
       add(knobs, {(*at)->values, none, (*at)->offset});
     }
@@ -111,7 +113,8 @@ std::vector<Knob> KnobFinder::find(const emu::Trace& trace, const Comparison& co
     const emu::Step& step = trace.steps[comparison.step];
     emu::Place place{step.instruction->reads & ~emu::state_of(Register::esp)};
     for (const emu::Access& access : trace.accesses_of(step)) place.memory.push_back(access.range);
-    for (const std::size_t source : emu::slice(trace, comparison.step, place)) add_reads(source, knobs);
+    for (const std::size_t source : emu::slice(trace, comparison.step, place))
+      add_reads(source, knobs);
   }
   // Data flow does not show which stack slot is which argument, so all of them are candidates.
   const std::size_t sliced = random.one_in(2) ? knobs.size() : 0;

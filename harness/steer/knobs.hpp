@@ -38,8 +38,8 @@ class KnobFinder {
   const Stage& stage_;
   const Schema& schema_;
   std::deque<Values> domains_;
-  std::vector<const Values*> words_;  ///< Any unsigned number, by size.
-  std::vector<Knob> passed_;          ///< Arguments, answers and lengths.
+  std::vector<const Values*> words_;                   ///< Any unsigned number, by size.
+  std::vector<Knob> passed_;                           ///< Arguments, answers and lengths.
   std::vector<std::vector<const Scalar*>> by_object_;  ///< In order of offset.
 };
 

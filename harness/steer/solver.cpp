@@ -107,8 +107,8 @@ class Solver {
     for (const auto& [own, other] : {std::pair{now_.left, now_.right + difference},
                                      std::pair{now_.right, now_.left - difference}}) {
       const std::uint64_t bits = knob_->get(schema_, values_);
-      const bool same = now_.number(own) == value ||
-                        (!is_float() && (bits & now_.all_bits()) == own);
+      const bool same =
+          now_.number(own) == value || (!is_float() && (bits & now_.all_bits()) == own);
       if (!same || replacements_ == most_replacements) continue;
       const std::uint64_t wanted =
           is_float() ? allowed.bits_of(now_.number(other))
@@ -124,7 +124,8 @@ class Solver {
   /// A setting near `start` at which the distance is another.
   std::optional<Point> find_influence(const Point& start) {
     const Values& allowed = *knob_->values;
-    const long double value = std::isfinite(allowed.number(start.bits)) ? allowed.number(start.bits) : 0;
+    const long double value =
+        std::isfinite(allowed.number(start.bits)) ? allowed.number(start.bits) : 0;
     const long double unit = allowed.is_float() && value != 0 ? std::fabs(value) / 16 : 1;
     const auto far = static_cast<long double>(2 + random_.below(1ULL << (4 + random_.below(12))));
     const auto [low, high] = random_.pick(allowed.allowed);
@@ -169,7 +170,8 @@ class Solver {
       if (!next) break;
       older = std::exchange(newer, *next);
     }
-    return newer.wrong_bits == 0 || std::fabs(newer.distance) <= std::fabs(older.distance) ? newer : older;
+    return newer.wrong_bits == 0 || std::fabs(newer.distance) <= std::fabs(older.distance) ? newer
+                                                                                           : older;
   }
 
   /// Narrows two settings on either side of the goal down to neighbours.
@@ -199,7 +201,8 @@ class Solver {
   Point lift(Point best) {
     for (std::uint32_t bit = 0; bit < 8 * knob_->values->size && best.wrong_bits != 0; ++bit) {
       const std::optional<Point> next = probe(best.bits ^ std::uint64_t{1} << bit);
-      if (next && std::countr_zero(next->wrong_bits) > std::countr_zero(best.wrong_bits)) best = *next;
+      if (next && std::countr_zero(next->wrong_bits) > std::countr_zero(best.wrong_bits))
+        best = *next;
     }
     return best;
   }
