@@ -46,6 +46,12 @@ ImportShape c_shape(std::string_view name) {
   using enum Prototype::Result;
   ImportShape shape{.pops = false, .dwords = find_in(c_functions, name)};
   if (shape.dwords) shape.result = is_one_of(name, "srand free exit abort qsort ??3*") ? none : eax;
+  if (is_one_of(name, "strlen strchr strrchr memchr atoi atol atof strtol puts _strdup"))
+    shape.buffers = "r";
+  if (is_one_of(name, "strcmp strncmp _stricmp _strnicmp strstr memcmp fopen"))
+    shape.buffers = "rr";
+  if (is_one_of(name, "strcpy strncpy strcat strncat memcpy memmove")) shape.buffers = "wr";
+  if (is_one_of(name, "memset fread fgets")) shape.buffers = "w";
   const bool unary =
       is_one_of(name, "sin cos tan asin acos atan sqrt exp log log10 floor ceil fabs");
   if (unary || is_one_of(name, "pow atan2 fmod _hypot")) {
@@ -60,6 +66,17 @@ ImportShape c_shape(std::string_view name) {
 }
 
 }  // namespace
+
+Parameter ImportShape::use_of(std::uint32_t dword) const {
+  if (dword >= buffers.size()) return {.kind = Parameter::Kind::integer, .size = 4};
+  const bool written = buffers[dword] == 'w';
+  return {.kind = Parameter::Kind::pointer,
+          .size = 4,
+          .read = written ? 0U : 1U,
+          .written = written ? 1U : 0U,
+          .element = 1,
+          .certain = true};
+}
 
 ImportShape shape_of(const Import& import) {
   std::string_view name = import.name;

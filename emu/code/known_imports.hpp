@@ -14,6 +14,11 @@ struct ImportShape {
   std::optional<Prototype::Result> result;
   std::int32_t x87_arguments = 0;
   bool real_arguments = false;  ///< They are doubles.
+  std::string_view
+      buffers;  ///< For the first arguments: 'r' points to bytes read, 'w' to bytes written.
+
+  /// How the import uses a dword of its arguments.
+  [[nodiscard]] Parameter use_of(std::uint32_t dword) const;
 };
 
 ImportShape shape_of(const Import& import);

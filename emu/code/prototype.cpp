@@ -136,7 +136,12 @@ Prototype function_prototype(UsageAnalysis& analysis, Address function) {
   infer_parameters(usage, prototype);
   infer_result(analysis.image(), function, usage, prototype);
   prototype.convention = convention_of(prototype);
-  prototype.convention_certain = usage.coherent && usage.exit;
+  // A register that is only passed on may be litter that a callee never wanted.
+  const auto doubtful = [](const Parameter& parameter) {
+    return parameter.reg && !parameter.certain;
+  };
+  prototype.convention_certain =
+      usage.coherent && usage.exit && std::ranges::none_of(prototype.parameters, doubtful);
   // Only a callee that pops shows arguments that it never reads.
   prototype.count_certain = prototype.convention_certain && prototype.popped != 0;
   if (!usage.coherent) {
@@ -162,7 +167,7 @@ Prototype import_prototype(const Import& import, const Usage& caller) {
     prototype.parameters.assign(dwords / 2,
                                 {.kind = Parameter::Kind::real, .size = 8, .certain = true});
   } else {
-    prototype.parameters.assign(dwords, {.kind = Parameter::Kind::integer, .size = 4});
+    for (std::uint32_t i = 0; i < dwords; ++i) prototype.parameters.push_back(shape.use_of(i));
   }
   if (shape.x87_arguments != 0)
     prototype.notes.emplace_back("It takes an argument on the x87 stack.");
@@ -246,6 +251,11 @@ FunctionOutline outline(const Image& image, Address function) {
           fmt::format("At {}, the target is not known: {}.", fact.site, fact.text));
     } else if (fact.kind == Fact::Kind::import && listed.insert(fact.target).second) {
       const Import* import = image.import_at(fact.target);
+      if (!analysis.of(function).imports.contains(fact.target)) {
+        result.prototype.notes.push_back(
+            fmt::format("{} is loaded but not seen to be called; it may be data.", fact.text));
+        continue;
+      }
       result.callees.push_back({.address = fact.target,
                                 .import = import,
                                 .prototype = import_prototype(*import, analysis.of(function))});

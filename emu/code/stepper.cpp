@@ -260,7 +260,8 @@ void Stepper::note(InputId id, const Parameter& use) {
 }
 
 void Stepper::note_member(const Value& address, const Member& member) {
-  if (is_member(address)) note(address.input, {.members = {{address.offset, member}}});
+  if (is_member(address) && member.size != 0)
+    note(address.input, {.members = {{address.offset, member}}});
 }
 
 void Stepper::use(const Value& value, const Parameter& how) {

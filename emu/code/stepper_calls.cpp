@@ -68,7 +68,7 @@ void Stepper::call(const Instruction& instruction) {
     const ImportShape shape = shape_of(*import);
     const std::uint32_t dwords = shape.dwords.value_or(0);
     for (std::uint32_t i = 1; i <= dwords; ++i)
-      pass(frame_.slot(frame_.esp() + 4 * i).value, as_integer);
+      pass(frame_.slot(frame_.esp() + 4 * i).value, shape.use_of(i - 1));
     usage_.imports.try_emplace(import->slot, dwords, shape.pops.value_or(false));
     usage_.coherent = usage_.coherent && shape.dwords;
     for (const Register reg : scratch_registers) frame_[reg] = {};
@@ -82,8 +82,13 @@ void Stepper::pass(const Value& value, const Parameter& how) {
   if (how.kind == Parameter::Kind::unused) return;
   const bool pointer = how.kind == Parameter::Kind::pointer;
   use(value, pointer && !value.is_input() ? as_integer : how);
-  if (value.kind == Kind::stack && frame_.slots.contains(value.offset))
+  if (value.kind == Kind::stack && frame_.slots.contains(value.offset)) {
+    // The callee may fill the local, and `push ecx` may have made room for more of it.
+    const Slot room{.value = Value::of_input(static_cast<InputId>(Register::ecx)), .saved = true};
     frame_.slots[value.offset] = {};
+    for (std::uint32_t at = value.offset + 4; frame_.slot(at) == room; at += 4)
+      frame_.slots[at] = {};
+  }
   if (!pointer || value.is_input()) return;
   if (how.read != 0) dereference(value, how.read, false);
   if (how.written != 0) dereference(value, how.written, true);
@@ -172,7 +177,7 @@ void Stepper::call_unknown(const Instruction& instruction, const Import* import)
   const std::uint32_t esp = frame_.esp();
   for (std::uint32_t i = 0; i < dwords; ++i) {
     if (import != nullptr && import->name.contains("printf")) pass_list(i);
-    pass(frame_.slot(esp + 4 * i).value, as_integer);
+    pass(frame_.slot(esp + 4 * i).value, shape.use_of(i));
     if (frame_.slots.contains(esp + 4 * i)) frame_.slots[esp + 4 * i].outgoing = false;
   }
   if (import != nullptr) {

@@ -32,6 +32,10 @@ bool is_buffer(const emu::Parameter& parameter) {
                               [](const auto& entry) { return entry.second.pointee_size != 0; });
 }
 
+bool is_real(const emu::Parameter& pointer) {
+  return !pointer.members.empty() && pointer.members.begin()->second.real;
+}
+
 std::string plain_type(const emu::Parameter& parameter) {
   if (parameter.kind == Kind::function) return "Address";
   if (parameter.kind == Kind::pointer) return parameter.written != 0 ? "void*" : "const void*";
@@ -146,11 +150,13 @@ class Writer {
     std::string type = plain_type(parameter);
 
     if (is_buffer(parameter)) {
+      std::uint8_t element = parameter.element;
+      for (const auto& [offset, member] : parameter.members)
+        element = std::min(element, member.size);
       // Bytes that are read with no length to go by end at a terminator.
-      const bool text = parameter.element == 1 && parameter.read != 0 && !any_integer;
-      type =
-          fmt::format("{}{}*", constant,
-                      text ? "char" : scalar_type(parameter.element, false, parameter.element > 1));
+      const bool text = element == 1 && parameter.read != 0 && !any_integer;
+      type = fmt::format("{}{}*", constant,
+                         text ? "char" : scalar_type(element, is_real(parameter), element > 1));
       input(text ? fmt::format("text(0, {})", buffer_length)
                  : fmt::format("buffer({0}, {0})", buffer_length));
     } else if (parameter.kind == Kind::pointer) {
@@ -166,7 +172,8 @@ class Writer {
       input(fmt::format("points_to(\"{}\")", callee));
       clauses_.push_back(fmt::format("stub({})", callee));
     } else if (parameter.kind == Kind::integer && parameter.size == 4 &&
-               std::ranges::any_of(prototype_.parameters, is_buffer)) {
+               std::ranges::any_of(std::span(prototype_.parameters).first(arguments_.size()),
+                                   is_buffer)) {
       input(fmt::format("mostly(range(0, {}))", buffer_length));  // It may be the length.
     }
     arguments_.push_back(name);

@@ -29,3 +29,19 @@ add_custom_target(static_fixtures DEPENDS ${libraries})
 doppel_add_tests(static_tests SOURCES image_test.cpp code_test.cpp analysis_test.cpp
                  LIBRARIES doppel_emu)
 add_dependencies(static_tests static_fixtures)
+
+# Drafts must compile: these are built as one file into a suite, which the command tests run.
+add_executable(write_drafts write_drafts.cpp)
+target_link_libraries(write_drafts PRIVATE doppel_harness)
+add_custom_command(OUTPUT drafts.cpp
+  COMMAND write_drafts ${DOPPEL_SAMPLES} O2.dll O2.map drafts.cpp
+  DEPENDS write_drafts static_fixtures O2.dll
+  VERBATIM)
+doppel_add_suite(drafts NO_TESTS SOURCES drafts.cpp ORIGINALS ${DOPPEL_SAMPLES} ${CMAKE_CURRENT_BINARY_DIR})
+# An empty port reads none of its parameters.
+target_compile_options(drafts_bindings PRIVATE -O0 -Wno-unused-parameter)
+set_target_properties(write_drafts drafts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+doppel_add_tests(static_command_tests SOURCES command_test.cpp
+                 LIBRARIES doppel_emu nlohmann_json::nlohmann_json)
+add_dependencies(static_command_tests drafts)
