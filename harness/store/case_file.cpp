@@ -122,16 +122,6 @@ class CaseWriter {
   std::vector<std::string> texts_;  ///< For each scalar that is yet to be written.
 };
 
-std::string with_comment(std::string text, std::string_view comment) {
-  std::string lines;
-  while (!comment.empty()) {
-    const std::string_view line = comment.substr(0, comment.find('\n'));
-    lines += fmt::format("# {}\n", line);
-    comment.remove_prefix(std::min(comment.size(), line.size() + 1));
-  }
-  return text.insert(text.find('\n', text.find('\n') + 1) + 1, lines);
-}
-
 }  // namespace
 
 std::vector<std::string> named_values(const Schema& schema, const Case& values, bool brief) {
@@ -141,15 +131,23 @@ std::vector<std::string> named_values(const Schema& schema, const Case& values, 
 std::string format_case(const Schema& schema, const Case& values, std::string_view comment) {
   std::string text =
       fmt::format("doppel case {}\nroutine = {}\n", case_version, schema.routine.name);
+  while (!comment.empty()) {
+    const std::string_view line = comment.substr(0, comment.find('\n'));
+    text += fmt::format("# {}\n", line);
+    comment.remove_prefix(std::min(comment.size(), line.size() + 1));
+  }
   for (const std::string& line : named_values(schema, values)) text.append(line).append("\n");
-  return with_comment(text + "end\n", comment);
+  return text + "end\n";
+}
+
+std::string case_file_name(const Schema& schema, const Case& values) {
+  return sha256(format_case(schema, values)).substr(0, 16) + ".case";
 }
 
 fs::path save_case(const Schema& schema, const Case& values, const fs::path& folder,
                    std::string_view comment) {
-  const std::string text = format_case(schema, values);
-  const fs::path path = folder / (sha256(text).substr(0, 16) + ".case");
-  write_file(path, with_comment(text, comment));
+  fs::path path = folder / case_file_name(schema, values);
+  write_file(path, format_case(schema, values, comment));
   return path;
 }
 

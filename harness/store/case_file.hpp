@@ -32,7 +32,9 @@ ParsedCase load_case(const Session& session, const std::filesystem::path& path);
 /// The routine that a saved case names; empty for a raw input.
 std::string routine_named_in(const std::filesystem::path& path);
 
-/// Writes `folder`/<hash of the values>.case, whole or not at all, and returns its path.
+/// "<hash of the values>.case".
+std::string case_file_name(const Schema& schema, const Case& values);
+/// Writes `folder`/case_file_name(), whole or not at all, and returns its path.
 std::filesystem::path save_case(const Schema& schema, const Case& values,
                                 const std::filesystem::path& folder, std::string_view comment = {});
 /// The saved cases and raw libFuzzer findings under `folder`, at any depth, sorted.

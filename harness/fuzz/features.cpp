@@ -1,0 +1,65 @@
+#include "harness/fuzz/features.hpp"
+
+#include <algorithm>
+#include <array>
+
+// The linker gathers the edge counters of all port code between these two.
+extern "C" {
+[[gnu::weak]] extern std::uint8_t __start___sancov_cntrs[];
+[[gnu::weak]] extern std::uint8_t __stop___sancov_cntrs[];
+}
+
+namespace doppel {
+namespace {
+
+std::span<std::uint8_t> port_counters() {
+  return {+__start___sancov_cntrs, +__stop___sancov_cntrs};
+}
+
+std::uint8_t bucket_of(std::uint8_t count) {
+  constexpr std::array<std::uint8_t, 7> starts{2, 3, 4, 8, 16, 32, 128};
+  return static_cast<std::uint8_t>(std::ranges::upper_bound(starts, count) - starts.begin());
+}
+
+}  // namespace
+
+void clear_counters(Session& session) {
+  std::ranges::fill(port_counters(), 0);
+  std::fill_n(session.machine().counters, emu::Edges::counter_count, 0);
+}
+
+std::vector<Feature> counted_features(Session& session) {
+  std::vector<Feature> features;
+  const std::span<const std::uint8_t> port = port_counters();
+  for (std::size_t index = 0; index < port.size(); ++index) {
+    // The original's keys end in a code address, so never in 32 zero bits.
+    if (port[index] != 0) features.push_back({index << 32, bucket_of(port[index])});
+  }
+  emu::Machine& machine = session.machine();
+  for (const emu::Edge& edge : machine.edges.accepted()) {
+    const std::uint64_t key = emu::Edges::key_of(edge.from, edge.block.begin);
+    const std::uint8_t count = machine.counters[machine.edges.find(key).counter];
+    if (count != 0) features.push_back({key, bucket_of(count)});
+  }
+  std::ranges::sort(features);
+  return features;
+}
+
+bool Measured::adds_to(std::set<Feature>& known) const {
+  const std::size_t before = known.size();
+  if (passes()) known.insert(features.begin(), features.end());
+  return known.size() > before;
+}
+
+Measured measure(Session& session, const Case& values) {
+  clear_counters(session);
+  Verdict verdict = session.run(values);
+  // The session runs the original several times when it meets a new edge.
+  if (session.found_new_edge()) {
+    clear_counters(session);
+    verdict = session.run(values);
+  }
+  return {verdict, counted_features(session)};
+}
+
+}  // namespace doppel

@@ -1,0 +1,131 @@
+#include "harness/fuzz/target.hpp"
+
+#include <algorithm>
+
+#include "emu/support/files.hpp"
+#include "harness/compare/port_compares.hpp"
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
+                                               std::size_t most, unsigned /*seed*/) {
+  return doppel::FuzzTarget::mutate_input(data, size, most);
+}
+
+namespace doppel {
+namespace {
+
+constexpr int keep_out_of_corpus = -1;
+/// Steering traces both sides, which is slow, so it gets one part of the time in this many.
+constexpr int steering_share = 16;
+
+[[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters")]] alignas(64) std::uint8_t
+    original_counters[emu::Edges::counter_count];
+
+FuzzTarget* target = nullptr;
+
+}  // namespace
+
+FuzzTarget::FuzzTarget(Session& session, std::uint64_t seed)
+    : session_(session),
+      generator_(session, seed),
+      steering_(session, generator_.random),
+      values_(session.schema().simplest()),
+      input_(session.schema().encode(values_)) {
+  session.machine().counters = original_counters;
+  port_compare_sinks.fuzzer = true;
+  target = this;
+}
+
+std::size_t FuzzTarget::longest_input(const Schema& schema) {
+  // libFuzzer holds its whole corpus in memory.
+  std::size_t most = schema.size + (std::size_t{256} << 10);
+  for (const Buffer& buffer : schema.buffers)
+    most += std::size_t{buffer.shortest} * buffer.element_size;
+  return std::min(schema.longest_encoding(), most);
+}
+
+/// Decodes `input`, and returns true, unless it is the one that is held already.
+bool FuzzTarget::hold(std::span<const std::uint8_t> input) {
+  if (as_text(input) == as_text(input_)) return false;
+  input_.assign(input.begin(), input.end());
+  session_.schema().decode(input, values_);
+  return true;
+}
+
+int FuzzTarget::test_one_input(const std::uint8_t* data, std::size_t size) noexcept {
+  try {
+    target->hold({data, size});
+    target->before_run({data, size});
+    const Verdict verdict = target->session_.run(target->values_);
+    const bool both_finished = verdict != Verdict::out_of_domain &&
+                               verdict != Verdict::inconclusive &&
+                               target->session_.port_outcome().ending == Outcome::Ending::finished;
+    target->after_run(target->values_, verdict);
+    return both_finished ? 0 : keep_out_of_corpus;
+  } catch (const std::exception& error) {
+    target->give_up(error.what());
+  }
+  std::abort();
+}
+
+std::size_t FuzzTarget::mutate_input(std::uint8_t* data, std::size_t size,
+                                     std::size_t most) noexcept {
+  try {
+    return target->mutate(data, size, most);
+  } catch (const std::exception& error) {
+    target->give_up(error.what());
+  }
+  std::abort();
+}
+
+std::size_t FuzzTarget::mutate(std::uint8_t* data, std::size_t size, std::size_t most) {
+  const auto hand_over = [&](const std::vector<std::uint8_t>& input) {
+    const std::size_t count = std::min(input.size(), most);
+    std::copy_n(input.begin(), count, data);
+    return count;
+  };
+  if (has_proposals()) {
+    size = hand_over(proposals_.back());
+    proposals_.pop_back();
+    return size;
+  }
+  // libFuzzer passes in either the last mutant or a member of its corpus.
+  if (hold({data, size}) && corpus_.insert(std::hash<std::string_view>{}(as_text(input_))).second) {
+    kept(values_);
+  }
+
+  const std::uint64_t choice = generator_.random.below(256);
+  // These use the operands of the port's comparisons, and splice inputs.
+  if (choice >= 192) return LLVMFuzzerMutate(data, size, most);
+  if (choice < 2) {
+    generator_.fresh(values_);
+  } else if (choice < 24) {
+    generator_.next(values_, session_.cost());
+  } else if (choice >= 28 || !steer()) {
+    generator_.mutate(values_);
+  }
+  if (values_.buffers.empty()) {
+    input_ = values_.bytes;
+  } else {
+    input_ = session_.schema().encode(values_);
+  }
+  return hand_over(input_);
+}
+
+bool FuzzTarget::steer() {
+  const Clock::time_point start = Clock::now();
+  if (start < next_steering_) return false;
+  if (const std::size_t edges = session_.machine().edges.accepted().size();
+      edges != edges_at_survey_) {
+    edges_at_survey_ = edges;
+    open_branches_.clear();
+    for (const auto& [branch, destination] : session_.coverage().not_taken)
+      open_branches_.insert(branch);
+  }
+  const bool changed = steering_.steer(values_, open_branches_);
+  next_steering_ = start + (Clock::now() - start) * steering_share;
+  return changed;
+}
+
+}  // namespace doppel
