@@ -59,8 +59,7 @@ void print_failure(const CheckResult& result) {
     fmt::println("\n{}: {}: {}", result.name, name_of(result.status), result.message);
   }
   if (result.divergence) {
-    const std::string text = format_divergence(*result.divergence);
-    fmt::print("\n{} diverges\n{}{}", result.name, text, text.ends_with('\n') ? "" : "\n");
+    fmt::print("\n{} diverges\n{}", result.name, format_divergence(*result.divergence));
   }
 }
 
@@ -73,7 +72,7 @@ void print_total(const std::vector<CheckResult>& results) {
   std::string others;
   for (const auto& [status, words] : {std::pair{Status::diverge, "diverging"},
                                       {Status::inconclusive, "inconclusive"},
-                                      {Status::error, "not checked"}}) {
+                                      {Status::error, "with an error"}}) {
     if (count(status) > 0) others += fmt::format(", {} {}", count(status), words);
   }
   fmt::println("\n{} of {} routines agree{}; {} cases compared.", count(Status::pass),
@@ -99,7 +98,8 @@ int CheckCommand::run() {
   print_row("routine", "provenance", "cases", "coverage", "verdict");
   std::vector<CheckResult> results;
   Status status = Status::pass;
-  check_all(routines, settings_, check_, jobs_, [&](const CheckResult& result) {
+  const auto task = [this](const Routine& routine) { return run_one(routine); };
+  for_each_routine(routines, jobs_, task, [&](const CheckResult& result) {
     print_row(result.name, result.provenance.empty() ? "-" : result.provenance,
               fmt::to_string(result.cases), format_coverage(result.coverage),
               format_verdict(result));

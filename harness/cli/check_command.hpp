@@ -13,6 +13,12 @@ class CheckCommand : public Command {
   int run() override;
 
  protected:
+  /// Runs in a process of its own.
+  [[nodiscard]] virtual CheckResult run_one(const Routine& routine) const {
+    return check(routine, settings_, check_);
+  }
+
+  std::vector<std::string> patterns_;
   CheckOptions check_;
   Settings settings_;
 
@@ -20,7 +26,6 @@ class CheckCommand : public Command {
   void print_row(std::string_view routine, std::string_view provenance, std::string_view cases,
                  std::string_view coverage, std::string_view verdict) const;
 
-  std::vector<std::string> patterns_;
   std::uint32_t jobs_ = core_count();
   bool json_ = false;
   std::size_t width_ = std::string_view("routine").size();

@@ -211,8 +211,7 @@ class Replay final : public Command {
     fmt::println("{}{}: {}", text("file").empty() ? "" : " ", text("file"), text("verdict"));
     print_lines("notes", "note: ");
     if (report.contains("divergence")) {
-      const std::string lines = format_divergence(report["divergence"].get<Divergence>());
-      fmt::print("{}{}", lines, lines.ends_with('\n') ? "" : "\n");
+      fmt::print("{}", format_divergence(report["divergence"].get<Divergence>()));
     } else if (reports_.size() == 1) {
       print_lines("inputs", "");
       print_lines("calls", "both called ");

@@ -89,13 +89,11 @@ Divergence ended_process(const std::string& how) {
       .name = "port", .original = "finished", .port = "the port ended its process, which " + how};
 }
 
-void check_all(const std::vector<const Routine*>& routines, const Settings& settings,
-               const CheckOptions& options, std::uint32_t jobs,
-               const std::function<void(const CheckResult&)>& done) {
-  const auto task = [&](std::size_t index) {
-    return json_text(check(*routines[index], settings, options));
-  };
-  run_in_children(routines.size(), jobs, task, [&](std::size_t index, const ChildResult& child) {
+void for_each_routine(const std::vector<const Routine*>& routines, std::uint32_t jobs,
+                      const std::function<CheckResult(const Routine&)>& task,
+                      const std::function<void(const CheckResult&)>& done) {
+  const auto work = [&](std::size_t index) { return json_text(task(*routines[index])); };
+  run_in_children(routines.size(), jobs, work, [&](std::size_t index, const ChildResult& child) {
     CheckResult result{.name = routines[index]->name};
     switch (child.ending) {
       case ChildResult::Ending::returned: json::parse(child.text).get_to(result); break;

@@ -19,9 +19,9 @@ std::string json_text(const nlohmann::json& json);
 /// What to report when a child process that ran a port died. `how` is ChildResult::text.
 Divergence ended_process(const std::string& how);
 
-/// `check` for each routine, in child processes. `done` is called in the routines' order.
-void check_all(const std::vector<const Routine*>& routines, const Settings& settings,
-               const CheckOptions& options, std::uint32_t jobs,
-               const std::function<void(const CheckResult&)>& done);
+/// `task` for each routine, in child processes. `done` is called in the routines' order.
+void for_each_routine(const std::vector<const Routine*>& routines, std::uint32_t jobs,
+                      const std::function<CheckResult(const Routine&)>& task,
+                      const std::function<void(const CheckResult&)>& done);
 
 }  // namespace doppel

@@ -1,22 +1,14 @@
-#include <cstdlib>
-
 #include "emu/trace/data_flow.hpp"
 #include "harness/drive/check.hpp"
 #include "harness/input/shrink.hpp"
 #include "harness/store/case_file.hpp"
+#include "harness/support/cache.hpp"
 #include "harness/support/text.hpp"
 
 namespace doppel {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  if (cache != nullptr && *cache != '\0') return fs::path(cache) / "doppel";
-  return fs::path(home != nullptr ? home : ".") / ".cache/doppel";
-}
 
 /// "items[3].x" as "items[].x": a bug stays the same one when it moves to another element.
 std::string without_numbers(std::string name) {
