@@ -11,3 +11,7 @@ target_link_libraries(ddsystem_archive PUBLIC ddsystem_port doppel_emu PRIVATE I
 
 add_executable(ddp-extract archive/main.cpp)
 target_link_libraries(ddp-extract PRIVATE ddsystem_archive)
+
+doppel_add_bindings(ddsystem_bindings SOURCES bindings.cpp LIBRARIES ddsystem_port ddsystem_repair
+                    CORPUS ${PROJECT_SOURCE_DIR}/corpus ORIGINALS ${DOPPEL_ORIGINALS})
+add_dependencies(ddsystem_bindings ddsystem_original)

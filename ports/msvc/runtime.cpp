@@ -30,14 +30,12 @@ std::int32_t compare_strings(const char* left, const char* right) {
   return order < 0 ? -1 : order > 0 ? 1 : 0;
 }
 
-std::uint8_t* copy_memory(std::uint8_t* target, const std::uint8_t* source, std::uint32_t size) {
-  std::memmove(target, source, size);
-  return target;
+void* copy_memory(void* target, const void* source, std::uint32_t size) {
+  return std::memmove(target, source, size);
 }
 
-std::uint8_t* fill_memory(std::uint8_t* target, std::int32_t value, std::uint32_t size) {
-  std::memset(target, value, size);
-  return target;
+void* fill_memory(void* target, std::int32_t value, std::uint32_t size) {
+  return std::memset(target, value, size);
 }
 
 std::uint32_t adler32(std::uint32_t checksum, std::span<const std::uint8_t> data) {

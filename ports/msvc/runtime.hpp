@@ -30,10 +30,10 @@ std::uint32_t string_length(const char* text);
 std::int32_t compare_strings(const char* left, const char* right);
 
 /// `memcpy`, which in this runtime allows overlap. Returns `target`.
-std::uint8_t* copy_memory(std::uint8_t* target, const std::uint8_t* source, std::uint32_t size);
+void* copy_memory(void* target, const void* source, std::uint32_t size);
 
 /// `memset`. Returns `target`.
-std::uint8_t* fill_memory(std::uint8_t* target, std::int32_t value, std::uint32_t size);
+void* fill_memory(void* target, std::int32_t value, std::uint32_t size);
 
 /// Continues an Adler-32 checksum. Null data asks for the starting value.
 std::uint32_t adler32(std::uint32_t checksum, std::span<const std::uint8_t> data);
