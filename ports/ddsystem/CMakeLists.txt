@@ -6,7 +6,8 @@ doppel_port(ddsystem_port)
 add_library(ddsystem_repair STATIC repair.cpp)
 
 find_package(Iconv REQUIRED)
-add_library(ddsystem_archive STATIC archive/archive.cpp archive/extract.cpp archive/file_names.cpp)
+add_library(ddsystem_archive STATIC archive/archive.cpp archive/extract.cpp archive/file_names.cpp
+                                    archive/seeds.cpp)
 target_link_libraries(ddsystem_archive PUBLIC ddsystem_port doppel_emu PRIVATE Iconv::Iconv)
 
 add_executable(ddp-extract archive/main.cpp)

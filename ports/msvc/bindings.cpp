@@ -30,6 +30,7 @@ void share_prefix(Inputs& inputs) {
               right.begin());
 }
 
+constexpr const char* too_short = "it copies backwards only on overlap, which takes two bytes";
 constexpr const char* no_carry = "the magnitudes are at most 2^63, so the trial product fits";
 
 DOPPEL_ORIGINAL(t32).file("t32.exe").sha256(
@@ -54,7 +55,9 @@ DOPPEL_ROUTINE(t32, memcpy)
     .at(0x40B780, cdecl)
     .port(copy_memory)
     .args("target_address", "source_address", "size")
-    .with(memory_block);
+    .with(memory_block)
+    .never(0x40B98C, 0x40BA9C, too_short)
+    .never(0x40B98C, 0x40BAA4, too_short);
 
 DOPPEL_ROUTINE(t32, memset)
     .at(0x4079E0, cdecl)

@@ -6,6 +6,7 @@
 
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
+#include "tests/ports/stand_in.hpp"
 
 namespace ddsystem {
 namespace {
@@ -224,6 +225,18 @@ TEST_F(DdpExtract, RefusesClaimsThatWouldExhaustMemoryOrDisk) {
 
   const std::string archive = ddp3({{std::string(200, 'a') + '\0', ""}});
   expect_refused(patched(archive, 32, archive.substr(48, 8)), "buckets overlap");
+}
+
+TEST_F(DdpExtract, WritesSeedsThatTheBindingsAccept) {
+  ASSERT_EQ(run(ddp2({{.data = "\x12" + script_header + "\xE4\x44\x99", .plain_size = 19},
+                      {.data = "stored, and no script"}}),
+                "corpus --seeds"),
+            0);
+  ASSERT_EQ(written().size(), 2U);
+  for (const std::string routine : {"ddsystem.decompress", "ddsystem.decrypt"}) {
+    const fs::path seed = fs::directory_iterator(root / "corpus" / routine)->path();
+    EXPECT_TRUE(agrees_with_stand_in(routine, doppel::read_file(seed, 1 << 20)));
+  }
 }
 
 TEST_F(DdpExtract, ExplainsWrongUsage) {

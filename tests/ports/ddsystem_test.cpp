@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <fstream>
@@ -9,6 +10,7 @@
 #include "ports/ddsystem/repair.hpp"
 #include "ports/ddsystem/script.hpp"
 #include "tests/ports/bytewise_decoder.hpp"
+#include "tests/ports/stand_in.hpp"
 
 namespace ddsystem {
 namespace {
@@ -57,6 +59,10 @@ TEST(Decompress, UnpacksTheKnownStreams) {
     Bytes plain(expected.size());
     EXPECT_EQ(decompress(plain, packed), packed.size());
     EXPECT_EQ(plain, expected);
+    EXPECT_TRUE(agrees_with_stand_in(
+        "ddsystem.decompress",
+        fmt::format("plain[] = hex {}\npacked[] = hex {:02x}", std::string(2 * plain.size(), 'c'),
+                    fmt::join(packed, ""))));
   }
 }
 
@@ -116,6 +122,8 @@ TEST(RepairStream, LeavesValidStreamsAlone) {
 
 TEST(Decrypt, RestoresTheKnownScripts) {
   for (auto [data, plain] : scripts()) {
+    EXPECT_TRUE(agrees_with_stand_in("ddsystem.decrypt",
+                                     fmt::format("data[] = hex {:02x}", fmt::join(data, ""))));
     EXPECT_TRUE(decrypt(data));
     EXPECT_EQ(data, plain);
   }

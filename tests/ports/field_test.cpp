@@ -1,13 +1,17 @@
 #include "ports/field/field.hpp"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
+
+#include "tests/ports/stand_in.hpp"
 
 namespace field {
 namespace {
 
 using enum Direction;
 
-/// An empty map of 10 by 8 tiles, and an actor of 2 by 3.
+/// An empty map of 10 by 8 tiles, and an actor of 2 by 3. Each step is also tried on the stand-in,
+/// where the map's cells are noise.
 class Field : public testing::Test {
  protected:
   void SetUp() override {
@@ -18,14 +22,25 @@ class Field : public testing::Test {
 
   Obstacle obstacle_at(Tile tile, Direction direction) {
     actor.tile = tile;
+    expect_agreement("field.collision", fmt::format("direction = {}", fmt::underlying(direction)));
     return find_obstacle(actor, direction);
   }
 
   Tile walk(Tile tile, Direction direction) {
     actor.tile = tile;
     input_mask = bit(direction);
+    expect_agreement("field.step", fmt::format("input_mask = {}", input_mask));
     step(actor);
     return actor.tile;
+  }
+
+  void expect_agreement(const char* routine, const std::string& line) const {
+    const std::string text = fmt::format(
+        "map.width = {}\nmap.height = {}\nactor.tile.x = {}\nactor.tile.y = {}\n"
+        "actor.width = {}\nactor.height = {}\nactor.flags = {}\n{}",
+        map.width, map.height, actor.tile.x, actor.tile.y, actor.width, actor.height, actor.flags,
+        line);
+    EXPECT_TRUE(agrees_with_stand_in(routine, text)) << text;
   }
 
   Actor actor{.width = 2, .height = 3};
