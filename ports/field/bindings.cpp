@@ -7,6 +7,31 @@ namespace {
 
 using namespace doppel;
 
+/// Actors that are spread over a map seldom touch. When an unused flag of the walker is set, they
+/// are made small and put into one corner.
+void crowd(Inputs& inputs) {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all;
+    for (std::uint32_t slot = 0; slot <= Cast::capacity; ++slot) {
+      const std::string actor =
+          slot == Cast::capacity ? "actor" : "cast.actors[" + std::to_string(slot) + "]";
+      for (const char* part : {".tile.x", ".tile.y", ".width", ".height"}) {
+        all.push_back(actor + part);
+      }
+    }
+    return all;
+  }();
+  if ((inputs.get<std::uint8_t>("actor.flags") & 4) == 0) return;
+  for (std::size_t first = 0; first < names.size(); first += 4) {
+    for (const std::string& name : std::span(names).subspan(first, 2)) {
+      inputs.set<std::uint16_t>(name, inputs.get<std::uint16_t>(name) % 6);
+    }
+    for (const std::string& name : std::span(names).subspan(first + 2, 2)) {
+      inputs.set(name, static_cast<std::uint8_t>((inputs.get<std::uint8_t>(name) - 1) % 3 + 1));
+    }
+  }
+}
+
 void world(RoutineBuilder& routine) {
   const Domain coordinate = mostly(range(0, Map::max_side) | one_of(0xFFFF));
   const Domain side = range(1, 8) | one_of(Map::max_side, 128, 255);
@@ -21,6 +46,7 @@ void world(RoutineBuilder& routine) {
       .field(&Cast::active_count, range(0, Cast::capacity))
       .field(&Cast::active_slots, range(0, Cast::capacity - 1))
       .field(&Cast::actors, may_alias("actor") | nullable())
+      .adjust(crowd)
       .forbid(0x427730, "the RNG");
 }
 
