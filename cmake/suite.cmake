@@ -53,3 +53,14 @@ include([=[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/routine_tests.cmake]=])
 ")
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
+
+set(DOPPEL_FUZZING_ENGINE -fsanitize=fuzzer CACHE STRING "What gives a standalone fuzzer its main()")
+
+# doppel_add_fuzzer(SUITE): SUITE-libfuzzer, a standard libFuzzer program for any one routine.
+function(doppel_add_fuzzer suite)
+  add_executable(${suite}-libfuzzer)
+  target_link_libraries(${suite}-libfuzzer PRIVATE ${suite}_bindings
+                        "$<LINK_LIBRARY:WHOLE_ARCHIVE,doppel::entry>" ${DOPPEL_FUZZING_ENGINE})
+  # For a copy that takes its shared libraries along.
+  set_target_properties(${suite}-libfuzzer PROPERTIES BUILD_RPATH "$ORIGIN/lib")
+endfunction()

@@ -39,3 +39,9 @@ target_compile_definitions(doppel_commands PRIVATE DOPPEL_VERSION="${PROJECT_VER
 target_compile_options(doppel_commands PRIVATE -O0)
 target_link_libraries(doppel_commands PUBLIC doppel_harness PRIVATE CLI11::CLI11 ${fuzzer})
 add_library(doppel::commands ALIAS doppel_commands)
+
+# LLVMFuzzerTestOneInput, for programs whose main() is a fuzzing engine's.
+add_library(doppel_entry STATIC entry/libfuzzer.cpp)
+target_compile_options(doppel_entry PRIVATE -O0)
+target_link_libraries(doppel_entry PUBLIC doppel_harness)
+add_library(doppel::entry ALIAS doppel_entry)

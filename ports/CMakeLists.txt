@@ -15,3 +15,4 @@ endforeach()
 doppel_add_suite(doppel LIBRARIES ${bindings} CORPUS ../corpus
                  ORIGINALS ${DOPPEL_ORIGINALS} ${DOPPEL_SAMPLES})
 add_dependencies(doppel ${originals})
+doppel_add_fuzzer(doppel)

@@ -78,10 +78,10 @@ class Corpus final : public Command {
   }
 
   [[nodiscard]] nlohmann::json act(const Routine& routine) const {
-    Session session(routine, settings_);
-    if (session.image() == nullptr) {
+    if (settings_.path_of(Suite::instance().original_of(routine)).empty()) {
       return {{"message", fmt::format("skipped: it needs --exe {}=PATH", routine.original)}};
     }
+    Session session(routine, settings_);
     std::vector<fs::path> folders;
     for (const fs::path source : sources_) folders.push_back(source / routine.name);
     const CorpusChange change = action_ == "minimise" ? minimise_corpus(session)

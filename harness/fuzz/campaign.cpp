@@ -289,8 +289,9 @@ class Campaign {
     FuzzResult& result = entrant.result;
     if (entrant.doubt.empty() && result.cases == 0) {
       entrant.doubt = "no case was compared";
-    } else if (entrant.doubt.empty() && result.out_of_domain / 19 > result.cases) {
-      entrant.doubt = "over 95% of the cases were out of domain; narrow the inputs' domains";
+    } else if (entrant.doubt.empty() && result.cases * 100 < (result.cases + result.out_of_domain) *
+                                                                 least_percent_compared) {
+      entrant.doubt = "nearly all cases were out of domain; narrow the inputs' domains";
     }
     result.message = entrant.error.empty() ? entrant.doubt : entrant.error;
     result.status = entrant.doubt.empty() ? Status::pass : Status::inconclusive;

@@ -18,6 +18,10 @@ namespace {
 constexpr int keep_out_of_corpus = -1;
 /// Steering traces both sides, which is slow, so it gets one part of the time in this many.
 constexpr int steering_share = 16;
+/// Below these, a comparison costs less than libFuzzer's bookkeeping for it.
+constexpr std::int64_t cheap_blocks = 32;
+constexpr std::size_t cheap_bytes = 1024;
+constexpr int neighbours_a_mutant = 5;
 
 [[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters")]] alignas(64) std::uint8_t
     original_counters[emu::Edges::counter_count];
@@ -95,6 +99,9 @@ std::size_t FuzzTarget::mutate(std::uint8_t* data, std::size_t size, std::size_t
     kept(values_);
   }
 
+  if (may_run_unseen_ && values_.buffers.empty() && values_.bytes.size() <= cheap_bytes)
+    run_neighbours();
+
   const std::uint64_t choice = generator_.random.below(256);
   // These use the operands of the port's comparisons, and splice inputs.
   if (choice >= 192) return LLVMFuzzerMutate(data, size, most);
@@ -111,6 +118,20 @@ std::size_t FuzzTarget::mutate(std::uint8_t* data, std::size_t size, std::size_t
     input_ = session_.schema().encode(values_);
   }
   return hand_over(input_);
+}
+
+/// Compares a few more mutants directly. libFuzzer hears of those that take a new edge of the
+/// original.
+void FuzzTarget::run_neighbours() {
+  neighbour_.bytes = values_.bytes;
+  for (int count = 0; count < neighbours_a_mutant && session_.cost() <= cheap_blocks; ++count) {
+    generator_.mutate(neighbour_);
+    before_run(neighbour_.bytes);
+    const Verdict verdict = session_.run(neighbour_);
+    if (session_.found_new_edge()) propose(neighbour_);
+    after_run(neighbour_, verdict);
+    if (verdict != Verdict::agree) return;
+  }
 }
 
 bool FuzzTarget::steer() {

@@ -44,6 +44,8 @@ class FuzzTarget {
   [[noreturn]] virtual void give_up(const char* message) = 0;
 
   Session& session_;
+  /// Whether a finding may come from a case that libFuzzer does not know of.
+  bool may_run_unseen_ = false;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -51,10 +53,11 @@ class FuzzTarget {
   bool hold(std::span<const std::uint8_t> input);
   std::size_t mutate(std::uint8_t* data, std::size_t size, std::size_t most);
   bool steer();
+  void run_neighbours();
 
   Generator generator_;
   Steering steering_;
-  Case values_;
+  Case values_, neighbour_;
   std::vector<std::uint8_t> input_;  ///< What `values_` was decoded from or encoded to.
   std::vector<std::vector<std::uint8_t>> proposals_;
   std::unordered_set<std::size_t> corpus_;  ///< Hashes.

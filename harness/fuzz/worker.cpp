@@ -9,6 +9,7 @@
 
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
+#include "harness/drive/check.hpp"
 #include "harness/fuzz/corpus.hpp"
 #include "harness/fuzz/features.hpp"
 #include "harness/fuzz/target.hpp"
@@ -40,7 +41,9 @@ class Worker final : public FuzzTarget {
         task_(task),
         state_(state),
         pipe_(pipe),
-        corpus_(task.settings.corpus_of(task.routine)) {}
+        corpus_(task.settings.corpus_of(task.routine)) {
+    may_run_unseen_ = true;
+  }
 
   void resume() {
     for (const fs::path& path : saved_cases(corpus_.root)) {
@@ -150,10 +153,7 @@ class Worker final : public FuzzTarget {
 
   [[noreturn]] void finish() {
     const Coverage coverage = session_.coverage();
-    const auto size = [](const auto& items) { return static_cast<std::uint32_t>(items.size()); };
-    state_.coverage = {size(coverage.covered) + size(coverage.missed), size(coverage.covered),
-                       size(coverage.taken) + size(coverage.not_taken), size(coverage.taken),
-                       size(coverage.excluded)};
+    state_.coverage = count_coverage(coverage);
     for (const std::string& violation : coverage.violations) send(pipe_, {Kind::doubt, violation});
     for (const auto& [reason, cases] : excused_)
       send(pipe_, {Kind::excused, reason, std::to_string(cases)});

@@ -1,0 +1,56 @@
+name: Nightly fuzzing
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency: nightly
+
+jobs:
+  routines:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/cache/restore@v4
+        with:
+          path: fuzz-results/corpus
+          key: corpus-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: corpus-${{ matrix.shard }}-
+      - run: ci/fuzz 3600
+        env:
+          SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
+      - run: build/bin/doppel corpus minimise --corpus fuzz-results/corpus
+      # A run with findings keeps its corpus too, and fails again until they are fixed.
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() }}
+        with:
+          path: fuzz-results/corpus
+          key: corpus-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: fuzz-results-${{ matrix.shard }}
+          path: fuzz-results
+
+  parsers:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: ci/fuzz-parsers 300
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: parser-findings
+          path: fuzz-results/parsers
