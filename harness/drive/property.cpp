@@ -42,8 +42,10 @@ class Property {
         .maxSuccess = static_cast<int>(options_.cases),
         .maxDiscardRatio = static_cast<int>(100 / least_percent_compared) - 1};
     rc::detail::TestListenerAdapter silent;
+    // With these left out, RapidCheck reads its own settings and prints a seed that is not in use.
+    const std::unordered_map<std::string, rc::detail::Reproduce> no_replays;
     const rc::detail::TestResult outcome = rc::detail::checkTestable(
-        [&] { return test(**cases); }, rc::detail::TestMetadata{}, parameters, silent);
+        [&] { return test(**cases); }, rc::detail::TestMetadata{}, parameters, silent, no_replays);
     if (error_) std::rethrow_exception(error_);
     conclude(outcome.is<rc::detail::SuccessResult>());
     return result_;
