@@ -10,6 +10,10 @@ using Interval = Values::Interval;
 
 constexpr long double largest_tame = 256;
 
+/// After the tame quarter, each further kind of run has an eighth of the table.
+enum Kind : std::uint8_t { edge = 2, constant, power, magnitude, step, uniform };
+constexpr std::size_t runs_a_kind = (DrawTable::wild + 1) / 8;
+
 /// Picks intervals of ranks inside one interval of a domain.
 class Sampler {
  public:
@@ -109,9 +113,14 @@ DrawTable::DrawTable(const Values& allowed, std::uint32_t zero_odds)
 }
 
 void DrawTable::renew(Random& random) {
-  if (is_choice_) return;
   const std::size_t index = random.below(runs_.size());
   runs_[index] = sample(index, random);
+  // There are far more of these than runs to hold them, and they cost nothing to sample.
+  for (std::size_t turn = 0; turn < 4 && !is_mostly_; ++turn) {
+    const auto& points = turn == 0 ? boundaries.constants : boundaries.powers;
+    const std::size_t first = (turn == 0 ? constant : power) * runs_a_kind;
+    if (!points.empty()) runs_[first + random.below(runs_a_kind)] = {random.pick(points)};
+  }
 }
 
 bool DrawTable::is_quiet(std::uint64_t bits) const {
@@ -120,9 +129,7 @@ bool DrawTable::is_quiet(std::uint64_t bits) const {
 }
 
 DrawTable::Run DrawTable::sample(std::size_t index, Random& random) const {
-  // After the tame quarter, each further kind of run has an eighth of the table.
-  enum Kind : std::uint8_t { edge = 2, constant, power, magnitude, step, uniform };
-  const std::size_t kind = index / (runs_.size() / 8);
+  const std::size_t kind = index / runs_a_kind;
   const bool usual = index <= tame || !random.one_in(4);
   Sampler sampler(values, random.pick(usual ? values.usual : values.allowed), random);
 
@@ -130,8 +137,7 @@ DrawTable::Run DrawTable::sample(std::size_t index, Random& random) const {
                                              : kind == constant ? boundaries.constants
                                                                 : boundaries.powers;
   // For mostly(), the usual values must stay the most frequent.
-  const bool has_own_usual = values.usual != values.allowed && values.unrestricted;
-  if (kind >= edge && kind <= power && !points.empty() && !(has_own_usual && random.one_in(2))) {
+  if (kind >= edge && kind <= power && !points.empty() && !(is_mostly_ && random.one_in(2))) {
     return {random.pick(points)};
   }
 

@@ -30,7 +30,7 @@ class DrawTable {
     const Run& run = runs_[bits & reach];
     return (run.first + scale(mix(bits), run.count)) & mask_;
   }
-  /// Replaces one run with a new sample.
+  /// Replaces a few runs of a number's table with new samples.
   void renew(Random& random);
   /// Whether a quiet draw could give about this value.
   [[nodiscard]] bool is_quiet(std::uint64_t bits) const;
@@ -49,6 +49,7 @@ class DrawTable {
   std::array<Run, wild + 1> runs_;
   std::uint64_t mask_ = values.mask();
   bool is_choice_ = false;
+  bool is_mostly_ = values.unrestricted && values.usual != values.allowed;
 };
 
 }  // namespace doppel

@@ -78,7 +78,7 @@ struct Generator::State {
     const DrawTable*& table = table_index[{&values, zero_odds}];
     if (table != nullptr) return table;
     return table = zero_odds == 0 ? &tables.emplace_back(values, constants, random)
-                                  : &tables.emplace_back(values, zero_odds);
+                                  : &choices.emplace_back(values, zero_odds);
   }
 
   void draw(std::span<const Cell> cells, Case& values, std::uint32_t reach) {
@@ -96,6 +96,10 @@ struct Generator::State {
     // A window that hangs over either end is pulled in, so the ends are not starved.
     const std::size_t end = std::clamp(random.below(cold.size() + count), count, cold.size());
     draw(std::span(cold).subspan(end - count, count), values, reach);
+  }
+
+  void renew() {
+    if (!tables.empty()) random.pick(tables).renew(random);
   }
 
   void draw_noise(Case& values) { schema.noise().set(values, random.below(Schema::noise_kinds)); }
@@ -177,7 +181,8 @@ struct Generator::State {
   const Schema& schema;
   Random& random;
   Constants constants;
-  std::deque<DrawTable> tables;
+  std::deque<DrawTable> tables;   ///< For numbers.
+  std::deque<DrawTable> choices;  ///< For pointers and slack.
   std::map<std::pair<const Values*, std::uint32_t>, const DrawTable*> table_index;
   std::vector<Cell> hot;       ///< Drawn for every case.
   std::vector<Cell> cold;      ///< Drawn a few at a time.
@@ -197,7 +202,7 @@ Generator::~Generator() = default;
 void Generator::fresh(Case& values) {
   State& state = *state_;
   const std::uint32_t reach = random.one_in(4) ? DrawTable::tame : DrawTable::wild;
-  if (!state.tables.empty()) random.pick(state.tables).renew(random);
+  state.renew();
   state.draw(state.hot, values, reach);
   state.draw(state.cold, values, reach);
   state.draw_noise(values);
@@ -217,7 +222,7 @@ void Generator::next(Case& values, std::int64_t last_cost) {
   const std::uint32_t reach = turn % 16 == 0   ? DrawTable::quiet
                               : state.was_tame ? DrawTable::tame
                                                : DrawTable::wild;
-  if (turn % cases_a_renewal == 0 && !state.tables.empty()) random.pick(state.tables).renew(random);
+  if (turn % cases_a_renewal == 0) state.renew();
   if (turn % cases_a_noise == 0) {
     state.draw_noise(values);
     state.draw_cold(values, 4 * cases_a_noise,
@@ -235,9 +240,7 @@ void Generator::next(Case& values, std::int64_t last_cost) {
 void Generator::mutate(Case& values) {
   State& state = *state_;
   if (random.one_in(256)) state.draw_noise(values);
-  if (random.one_in(cases_a_renewal) && !state.tables.empty()) {
-    random.pick(state.tables).renew(random);
-  }
+  if (random.one_in(cases_a_renewal)) state.renew();
   do {
     const bool is_cold = !state.cold.empty() && (state.hot.empty() || random.one_in(3));
     const std::vector<Cell>& cells = is_cold ? state.cold : state.hot;
