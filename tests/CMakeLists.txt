@@ -1,4 +1,5 @@
 include(GoogleTest)
+include(pe/compile.cmake)
 
 # doppel_add_tests(NAME SOURCES file... LIBRARIES target...): one GoogleTest program.
 function(doppel_add_tests name)

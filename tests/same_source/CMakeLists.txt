@@ -1,0 +1,7 @@
+doppel_add_suite(same_source NO_TESTS SOURCES bindings.cpp ORIGINALS ${DOPPEL_TEST_ORIGINALS})
+set_target_properties(same_source PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+foreach(level O0 O2 Os)
+  doppel_compile_original(same_${level} game.inc -${level})
+  add_dependencies(same_source same_${level}_original)
+  add_test(NAME same_source.${level} COMMAND same_source check same_${level} --cases 20000)
+endforeach()
