@@ -95,7 +95,7 @@ void bind_calls() {
   bind("stub_edx", "uses_edx", cdecl, +[] { return static_cast<int32_t>(clock64() >> (slip ? 31 : 32)); },
        [](RoutineBuilder& routine) { routine.stub(clock64); });
   bind("stub_st0", "uses_st0", cdecl, +[](double mass) { return (slip ? static_cast<float>(gravity()) : gravity()) * mass; },
-       [](RoutineBuilder& routine) { routine.stub(gravity).input("*", range(-1e9, -1e-9) | range(1e-9, 1e9)); });
+       [](RoutineBuilder& routine) { const Domain moderate = range(-1e9, -1e-9) | range(1e-9, 1e9); routine.stub(gravity).input("arg1", moderate).input("gravity.*", moderate); });
   bind("call_order", "notifies", cdecl, +[](int32_t a, int32_t b) {
     notify(slip ? Pair{b, 1} : Pair{a, b});
     notify(slip ? Pair{a, b} : Pair{b, 1});

@@ -74,7 +74,7 @@ ROUTINE int32_t magic(uint32_t key) { if (key == 0x5EC2E7) return puts("found") 
 // Windows.
 ASSEMBLY(with_seh, "push 0\n push dword ptr fs:[0]\n mov fs:[0], esp\n mov eax, fs:[0x18]\n sub eax, [eax + 0x18]\n"
                    "add eax, [esp + 12]\n pop dword ptr fs:[0]\n pop ecx\n ret")
-ROUTINE int32_t big_frame(uint32_t index) {
+ROUTINE __declspec(strict_gs_check) __attribute__((minsize)) int32_t big_frame(uint32_t index) {
   volatile int32_t table[5000];
   table[index % 5000] = int32_t(index);
   return table[index % 5000];
