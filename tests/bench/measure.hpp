@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "harness/compare/settings.hpp"
+
+namespace doppel::bench {
+
+/// One figure, beside the one that it is judged against.
+struct Row {
+  std::string measure;
+  std::string unit;
+  double value = 0;
+  std::string baseline_name;
+  double baseline = 0;
+};
+
+using Rows = std::vector<Row>;
+
+template <class Work>
+double seconds_of(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// check's random phase against the plain harness, on the same cases.
+Row measure_check(const Routine& routine, const Settings& settings);
+/// Comparisons per second of the plain harness under libFuzzer. Runs once in a process.
+double plain_fuzz_rate(const Routine& routine, const Settings& settings, double seconds);
+Rows measure_sizes();
+Row measure_decoder();
+
+}  // namespace doppel::bench
