@@ -62,6 +62,17 @@ void BufferDrawer::draw_pattern(std::uint8_t* bytes, std::size_t count, std::uin
   const std::size_t size = buffer_.element_size;
   // With few distinct elements, equal neighbours, runs and repeats are common.
   const std::size_t distinct = random_.one_in(2) ? count : std::min(count, 1 + random_.below(4));
+  if (size == 1 && tables_.size() == 1) {
+    // Bytes are by far the most common elements, and this is several times as fast.
+    Random local = random_;
+    const DrawTable& table = *tables_[0];
+    for (std::size_t at = 0; at < count; ++at) {
+      bytes[at] = at < distinct ? static_cast<std::uint8_t>(table.draw(local, reach))
+                                : bytes[local.below(distinct)];
+    }
+    random_ = local;
+    return;
+  }
   for (std::size_t at = 0; at < distinct; ++at) draw_element(bytes + at * size, reach);
   for (std::size_t at = distinct; at < count; ++at) {
     std::copy_n(bytes + random_.below(distinct) * size, size, bytes + at * size);

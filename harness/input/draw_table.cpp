@@ -14,28 +14,34 @@ constexpr long double largest_tame = 256;
 enum Kind : std::uint8_t { edge = 2, constant, power, magnitude, step, uniform };
 constexpr std::size_t runs_a_kind = (DrawTable::wild + 1) / 8;
 
+long double two_to(std::uint64_t exponent) { return static_cast<long double>(1ULL << exponent); }
+
 /// Picks intervals of ranks inside one interval of a domain.
 class Sampler {
  public:
   Sampler(const Values& values, Interval within, Random& random)
-      : values_(values), within_(within), random_(random) {}
+      : values_(values),
+        within_(within),
+        low_(at(within.low)),
+        high_(at(within.high)),
+        random_(random) {}
 
   Interval tame(bool negative) {
     const long double sign = negative ? -1 : 1;
     if (values_.is_float()) return tame_float(sign);
-    const long double start = std::clamp(0.0L, at(within_.low), at(within_.high));
+    const long double start = std::clamp(0.0L, low_, high_);
     static constexpr std::array<long double, 8> widths{1, 2, 4, 8, 8, 16, 32, 100};
-    const bool downwards = start == at(within_.high) || (negative && start != at(within_.low));
+    const bool downwards = start == high_ || (negative && start != low_);
     return between(start, start + (downwards ? -1 : 1) * random_.pick(widths));
   }
 
   /// Every order of magnitude is as likely as another.
   Interval any_magnitude() {
     if (values_.is_float()) {
-      const long double low = sign() * std::ldexp(1.0L, static_cast<std::int32_t>(below(56)) - 22);
+      const long double low = sign() * two_to(random_.below(56)) / two_to(22);
       return or_anywhere(low, 2 * low);
     }
-    const long double low = sign() * std::ldexp(1.0L, static_cast<std::int32_t>(below(width())));
+    const long double low = sign() * two_to(random_.below(width()));
     const bool wraps = low < 0 && values_.kind != Type::Kind::signed_integer;
     const long double base = wraps ? static_cast<long double>(values_.mask()) + 1 : 0;
     return or_anywhere(base + low, base + 2 * low);
@@ -49,21 +55,20 @@ class Sampler {
   }
 
   Interval anywhere() {
-    const long double low = at(within_.low);
-    const long double length = at(within_.high) - low;
+    const long double length = high_ - low_;
     if (!values_.is_float() || !std::isfinite(length) || random_.one_in(4)) return within_;
     // Most of a range's floats are tiny, so spread by value and not by rank.
-    const long double start = low + length * below(64) / 64;
+    const long double start = low_ + length * below(64) / 64;
     return between(start, start + length / 64);
   }
 
-  long double power_of_two() { return std::ldexp(2.0L, static_cast<std::int32_t>(below(16))); }
+  long double power_of_two() { return two_to(1 + random_.below(16)); }
 
  private:
   Interval tame_float(long double sign) {
     static constexpr std::array<long double, 8> parts{1, 1, 2, 2, 4, 10, 10, 100};
     if (random_.one_in(3)) {
-      const long double low = sign * std::ldexp(1.0L, static_cast<std::int32_t>(below(12)) - 4);
+      const long double low = sign * two_to(random_.below(12)) / 16;
       return or_anywhere(low, 2 * low);
     }
     const long double number = sign * below(random_.one_in(2) ? 12 : 200) / random_.pick(parts);
@@ -72,15 +77,14 @@ class Sampler {
 
   Interval between(long double one, long double other) {
     const auto rank = [this](long double number) {
-      const long double inside = std::clamp(number, at(within_.low), at(within_.high));
+      const long double inside = std::clamp(number, low_, high_);
       return std::clamp(values_.rank(values_.bits_of(inside)), within_.low, within_.high);
     };
-    return {std::min(rank(one), rank(other)), std::max(rank(one), rank(other))};
+    return {rank(std::min(one, other)), rank(std::max(one, other))};
   }
 
   Interval or_anywhere(long double one, long double other) {
-    const bool outside =
-        std::max(one, other) < at(within_.low) || std::min(one, other) > at(within_.high);
+    const bool outside = std::max(one, other) < low_ || std::min(one, other) > high_;
     return outside ? anywhere() : between(one, other);
   }
 
@@ -93,6 +97,7 @@ class Sampler {
 
   const Values& values_;
   Interval within_;
+  long double low_, high_;
   Random& random_;
 };
 
@@ -116,9 +121,9 @@ void DrawTable::renew(Random& random) {
   const std::size_t index = random.below(runs_.size());
   runs_[index] = sample(index, random);
   // There are far more of these than runs to hold them, and they cost nothing to sample.
-  for (std::size_t turn = 0; turn < 4 && !is_mostly_; ++turn) {
-    const auto& points = turn == 0 ? boundaries.constants : boundaries.powers;
-    const std::size_t first = (turn == 0 ? constant : power) * runs_a_kind;
+  for (std::size_t turn = 0; turn < 8 && !is_mostly_; ++turn) {
+    const auto& points = turn < 2 ? boundaries.constants : boundaries.powers;
+    const std::size_t first = (turn < 2 ? constant : power) * runs_a_kind;
     if (!points.empty()) runs_[first + random.below(runs_a_kind)] = {random.pick(points)};
   }
 }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t most_drawn_each_case = 256;
 constexpr std::uint64_t cases_a_noise = 1024;
-constexpr std::uint64_t cases_a_renewal = 16;
+constexpr std::uint64_t cases_a_renewal = 64;
 
 /// A scalar, as the inner loop needs it.
 struct Cell {
@@ -231,7 +231,7 @@ void Generator::next(Case& values, std::int64_t last_cost) {
   state.draw(state.hot, values, reach);
   if (!state.cold.empty()) state.draw_cold(values, 8, reach);
   for (const BufferDrawer& buffer : state.buffers) buffer.next(values, reach);
-  if (turn % 7 == 0 && state.numbers.size() + state.buffers.size() > 1 && !state.numbers.empty()) {
+  if (turn % 11 == 0 && state.numbers.size() + state.buffers.size() > 1 && !state.numbers.empty()) {
     state.relate(*random.pick(state.numbers), values);
   }
   state.schema.adjust(values);

@@ -86,6 +86,10 @@ std::uint64_t Values::bits_of(long double number) const {
     return size == 4 ? std::bit_cast<std::uint32_t>(static_cast<float>(number))
                      : std::bit_cast<std::uint64_t>(static_cast<double>(number));
   }
+  // The general conversion below is a slow library call.
+  if (std::fabs(number) < 0x1p63L) {
+    return static_cast<std::uint64_t>(static_cast<std::int64_t>(number)) & mask();
+  }
   if (!(std::fabs(number) < 0x1p100L)) return 0;
   return static_cast<std::uint64_t>(static_cast<__int128_t>(number)) & mask();
 }
