@@ -76,11 +76,13 @@ Site* CodeCache::site_at(Address address) {
   return found == sites_by_address_.end() ? nullptr : found->second;
 }
 
-void CodeCache::replace(Address address, std::span<const std::uint8_t> bytes) {
-  const AddressRange previous =
-      std::exchange(replaced_, {address, address + static_cast<std::uint32_t>(bytes.size())});
+void CodeCache::replace(Address address, std::span<const std::uint8_t> bytes, bool on_top) {
+  std::vector<AddressRange> changing;
+  if (!on_top) changing.swap(replaced_);
+  replaced_.push_back({address, address + static_cast<std::uint32_t>(bytes.size())});
+  changing.push_back(replaced_.back());
   // Sites that `inspect` found in the changed bytes are found again, if they are still there.
-  for (const AddressRange range : {previous, replaced_}) {
+  for (const AddressRange range : changing) {
     if (range.size() == 0) continue;
     load_page(page_of(range.begin));
     load_page(page_of(range.end - 1));
@@ -98,8 +100,9 @@ void CodeCache::replace(Address address, std::span<const std::uint8_t> bytes) {
 const Instruction* CodeCache::instruction_at(Address address) {
   const auto [entry, added] = instructions_.try_emplace(address.value);
   if (added) {
+    const auto holds = [address](AddressRange range) { return range.contains(address); };
     const std::uint8_t* bytes =
-        replaced_.contains(address) ? engine_.code(address) : memory_.at(address);
+        std::ranges::any_of(replaced_, holds) ? engine_.code(address) : memory_.at(address);
     entry->second = decode({bytes, longest_instruction}, address);
   }
   return entry->second ? &*entry->second : nullptr;

@@ -35,7 +35,7 @@ class CodeCache {
   Site& add_site(const Stop& stop, X87Repair repair = {});
   [[nodiscard]] Site* site_at(Address address);
   [[nodiscard]] Site& site(std::uint16_t index) { return sites_[index]; }
-  void replace(Address address, std::span<const std::uint8_t> bytes);
+  void replace(Address address, std::span<const std::uint8_t> bytes, bool on_top);
 
   /// Reads a block that is about to run. If that gives sites that need hooks, the block has to be
   /// translated again.
@@ -60,7 +60,7 @@ class CodeCache {
   std::unordered_map<std::uint32_t, Site*> sites_by_address_;
   std::map<Address, Address> inspected_;  ///< Each block's start and end.
   std::unordered_map<std::uint32_t, std::optional<Instruction>> instructions_;
-  AddressRange replaced_;
+  std::vector<AddressRange> replaced_;
 };
 
 }  // namespace doppel::emu

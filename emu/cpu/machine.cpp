@@ -299,9 +299,9 @@ void Machine::intercept(Address address, std::uint32_t tag, Stop::Kind kind) {
   core_->code.add_site({.kind = kind, .tag = tag, .at = address});
 }
 
-void Machine::replace_code(Address address, std::span<const std::uint8_t> bytes) {
+void Machine::replace_code(Address address, std::span<const std::uint8_t> bytes, bool on_top) {
   core_->unpark();
-  core_->code.replace(address, bytes);
+  core_->code.replace(address, bytes, on_top);
   uc_ctl_flush_tb(core_->engine.handle());
   edges = {};
 }

@@ -28,9 +28,9 @@ class Machine {
 
   /// Stops before the instruction at `address`. Call it before the first run.
   void intercept(Address address, std::uint32_t tag, Stop::Kind kind = Stop::Kind::intercepted);
-  /// Runs `bytes` in place of the code at `address`, and undoes the previous such change. Reads of
-  /// the code still see the original. Coverage starts afresh.
-  void replace_code(Address address, std::span<const std::uint8_t> bytes);
+  /// Runs `bytes` in place of the code at `address`, and undoes earlier changes unless `on_top`.
+  /// Reads of the code still see the original. Coverage starts afresh.
+  void replace_code(Address address, std::span<const std::uint8_t> bytes, bool on_top = false);
 
   /// Starts a case: a fresh FPU, and `garbage` in the registers and the stack. `thorough` is slow,
   /// and also reaches flags, SSE registers and stack that the code has not been seen to use.

@@ -134,21 +134,12 @@ class Replay final : public Command {
       }
       const auto files = fs::is_directory(word) ? saved_cases(word) : std::vector<fs::path>{word};
       if (files.empty()) fail("{} holds no saved cases", word);
-      for (const fs::path& file : files) sources[routine_of(file)].push_back({file});
+      for (const fs::path& file : files) {
+        sources[routine_.empty() ? routine_of_case(file) : routine_].push_back({file});
+      }
     }
     if (!typed.words.empty()) sources[routine_].push_back(typed);
     return sources;
-  }
-
-  /// A raw input belongs to the routine whose folder it is in.
-  [[nodiscard]] std::string routine_of(const fs::path& file) const {
-    std::string name = routine_.empty() ? routine_named_in(file) : routine_;
-    if (!name.empty()) return name;
-    for (const fs::path& part : fs::absolute(file)) {
-      std::string folder = part;
-      if (std::ranges::contains(Suite::instance().routines, folder, &Routine::name)) return folder;
-    }
-    fail("{} does not name its routine; add --routine NAME", file.string());
   }
 
   /// In one child process; or, if that dies, in one for each case.

@@ -53,7 +53,9 @@ struct Session::Parts {
     }
     if (!which) {
       which.emplace(stage, calls, bridge, *image, *wiring, emu::Machine::Options{fpu_control, steps});
-      if (&which == &traced && !mutation.empty()) which->caller.machine.replace_code(mutated, mutation);
+      for (const auto& [address, bytes] : mutations) {
+        if (&which == &traced) which->caller.machine.replace_code(address, bytes, true);
+      }
     }
     return *which;
   }
@@ -139,8 +141,7 @@ struct Session::Parts {
   std::optional<EmulatedOriginal> quick, traced, for_port;
   std::unique_ptr<Recording> recording;
   Outcome spare;
-  Address mutated;
-  std::vector<std::uint8_t> mutation;
+  std::map<Address, std::vector<std::uint8_t>> mutations;
 };
 
 std::string_view name_of(Verdict verdict) {
@@ -265,12 +266,13 @@ Coverage Session::coverage() const {
   return measure_coverage(*parts_->image, routine_, parts_->entry, parts_->wiring->stops, used.edges.accepted());
 }
 
-void Session::mutate(Address address, std::span<const std::uint8_t> bytes) {
-  parts_->mutated = address;
-  parts_->mutation.assign_range(bytes);
+void Session::mutate(Address address, std::span<const std::uint8_t> bytes, bool on_top) {
+  if (bytes.empty() && parts_->mutations.empty()) return;
+  if (!on_top) parts_->mutations.clear();
+  if (!bytes.empty()) parts_->mutations[address].assign_range(bytes);
   parts_->differ.garbage_padding.clear();
-  machine().replace_code(address, bytes);
-  if (parts_->traced) parts_->traced->caller.machine.replace_code(address, bytes);
+  machine().replace_code(address, bytes, on_top);
+  if (parts_->traced) parts_->traced->caller.machine.replace_code(address, bytes, on_top);
 }
 
 emu::Machine& Session::machine() { return parts_->emulator(parts_->quick, nullptr).caller.machine; }

@@ -72,9 +72,9 @@ class Session {
 
   /// Of all compared cases so far.
   [[nodiscard]] Coverage coverage() const;
-  /// Changes one instruction of the original, in place of the last change; none undoes it.
-  /// Coverage starts afresh.
-  void mutate(Address address, std::span<const std::uint8_t> bytes);
+  /// Changes one instruction of the original, in place of earlier changes or `on_top` of them. No
+  /// bytes undo them all. A change starts coverage afresh.
+  void mutate(Address address, std::span<const std::uint8_t> bytes, bool on_top = false);
   /// The machine that `run` uses, for its edge counters.
   [[nodiscard]] emu::Machine& machine();
   /// The runtime models that have answered the original's calls.

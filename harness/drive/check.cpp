@@ -56,6 +56,11 @@ class Checker {
   bool take_unusual(const Case& values, Verdict verdict, const std::filesystem::path* file) {
     if (session_.found_new_edge()) pool_.push_back(values);
     if (verdict == Verdict::out_of_domain) {
+      // A case that was kept to guard against something must not stop doing so unnoticed.
+      if (file != nullptr && file->extension() == ".case") {
+        add_doubt(fmt::format("{} is not compared, because {}; correct or remove it",
+                              file->string(), session_.reason()));
+      }
       // The reason that is kept is the most common one, if any has a majority.
       if (lead_ == 0) outside_reason_ = session_.reason();
       lead_ += outside_reason_ == session_.reason() ? 1 : -1;

@@ -173,4 +173,14 @@ std::vector<fs::path> saved_cases(const fs::path& folder) {
   return paths;
 }
 
+std::string routine_of_case(const fs::path& file) {
+  std::string name = routine_named_in(file);
+  if (!name.empty()) return name;
+  for (const fs::path& part : fs::absolute(file)) {
+    std::string folder = part;
+    if (std::ranges::contains(Suite::instance().routines, folder, &Routine::name)) return folder;
+  }
+  fail("{} does not name its routine; add --routine NAME", file.string());
+}
+
 }  // namespace doppel

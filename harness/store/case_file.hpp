@@ -31,6 +31,8 @@ ParsedCase parse_case(const Session& session, std::string_view text, std::string
 ParsedCase load_case(const Session& session, const std::filesystem::path& path);
 /// The routine that a saved case names; empty for a raw input.
 std::string routine_named_in(const std::filesystem::path& path);
+/// The same, but a raw input belongs to the routine whose folder it is in. Throws Error if none.
+std::string routine_of_case(const std::filesystem::path& file);
 
 /// "<hash of the values>.case".
 std::string case_file_name(const Schema& schema, const Case& values);
