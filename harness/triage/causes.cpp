@@ -1,0 +1,314 @@
+#include "harness/triage/causes.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <numeric>
+
+#include "emu/support/format.hpp"
+#include "emu/trace/data_flow.hpp"
+#include "harness/input/generator.hpp"
+#include "harness/input/shrink.hpp"
+
+namespace doppel {
+namespace {
+
+using Basis = Group::Basis;
+using Clock = std::chrono::steady_clock;
+using Indices = std::vector<std::size_t>;
+using Changes = std::vector<emu::Mutant>;
+using namespace std::chrono_literals;
+
+/// Two mistakes can cancel out, so a true repair may break a few agreeing cases. Each one counts
+/// against it as this many findings count for it.
+constexpr std::size_t weight_of_a_break = 8;
+constexpr std::size_t break_limit = 8;
+constexpr std::size_t control_count = 3000;
+/// For the whole search for repairs. What is left then is grouped by value.
+constexpr auto search_time = 20s;
+
+/// A case, and what the port did with it. No change to the original alters that.
+struct Sample {
+  Case values;
+  Outcome port;
+};
+
+struct Candidate {
+  emu::Mutant mutant;
+  Indices explained;
+  std::size_t breaks = 0;
+
+  [[nodiscard]] std::int64_t score() const {
+    return std::ssize(explained) - static_cast<std::int64_t>(weight_of_a_break * breaks);
+  }
+};
+
+/// How many bytes are set: a rough size, to choose where shrinking starts.
+std::size_t weight_of(const Case& values) {
+  std::size_t weight =
+      values.bytes.size() - static_cast<std::size_t>(std::ranges::count(values.bytes, 0));
+  for (const auto& buffer : values.buffers) weight += buffer.size();
+  return weight;
+}
+
+std::string place_of(const Outcome& failed) {
+  // A loop is interrupted on any of its lines.
+  if (failed.problem == "did not return" || failed.port_stack.empty()) return failed.problem;
+  const std::string line = port_source_line(failed);
+  return line.empty() ? fmt::to_string(failed.port_stack.front()) : line;
+}
+
+class Sorter {
+ public:
+  Sorter(Session& session, const std::vector<Case>& findings) : session_(session) {
+    for (const Case& values : findings) findings_.push_back({values, session.run_port(values)});
+    left_.resize(findings.size());
+    std::iota(left_.begin(), left_.end(), 0);
+  }
+
+  std::vector<Group> sort() && {
+    group_by_key(Basis::port_failure);
+    if (!left_.empty() && session_.image() != nullptr) {
+      const Changes mutants = mutants_of_code_run();
+      gather_controls();
+      cover(mutants, Basis::repair);
+      Changes negations = mutants;
+      std::erase_if(negations, [](const emu::Mutant& mutant) {
+        return mutant.kind != emu::Mutant::Kind::negated;
+      });
+      controls_.clear();
+      cover(negations, Basis::branch);
+    }
+    group_by_key(Basis::value);
+    if (session_.image() != nullptr) apply({});
+    std::ranges::stable_sort(groups_, std::greater{},
+                             [](const Group& group) { return group.members.size(); });
+    return std::move(groups_);
+  }
+
+ private:
+  /// Runs the original with `changes`, and `extra` on top.
+  void apply(const Changes& changes, const emu::Mutant* extra = nullptr) {
+    session_.mutate({}, {});
+    for (const emu::Mutant& change : changes) session_.mutate(change.address, change.bytes, true);
+    if (extra != nullptr) session_.mutate(extra->address, extra->bytes, true);
+  }
+
+  bool agrees(const Sample& sample) {
+    const Outcome& original = session_.run_original(sample.values);
+    return original.ending == Outcome::Ending::finished &&
+           (original.same_as(sample.port) || !session_.first_difference(original, sample.port));
+  }
+
+  /// In callees too. What the first findings' values came from goes first, in case time runs out.
+  Changes mutants_of_code_run() {
+    std::set<Address> seen;
+    Changes mutants;
+    const auto visit = [&](const emu::Step& step) {
+      const emu::Instruction& instruction = *step.instruction;
+      if (instruction.mnemonic == "(callee)" || !seen.insert(instruction.address).second) return;
+      for (emu::Mutant& mutant : emu::mutants_of(*session_.image(), instruction)) {
+        mutants.push_back(std::move(mutant));
+      }
+    };
+    const auto end = Clock::now() + search_time / 5;
+    for (std::size_t turn = 0; turn < std::min<std::size_t>(left_.size(), 16); ++turn) {
+      const Case& values = findings_[left_[turn]].values;
+      if (session_.run(values) != Verdict::diverge || Clock::now() > end) break;
+      for (const std::size_t step :
+           session_.steps_behind(values, Difference(session_.difference()))) {
+        visit(session_.last_trace().steps[step]);
+      }
+    }
+    for (const std::size_t index : left_) {
+      std::ranges::for_each(session_.trace(findings_[index].values, 200'000).steps, visit);
+      if (Clock::now() > end) break;
+    }
+    return mutants;
+  }
+
+  /// Cases that agree: random ones, and near neighbours of the findings.
+  void gather_controls() {
+    Generator generator(session_, 1);
+    Case random = session_.initial_case();
+    std::int64_t room = 2'000'000;  // Blocks and bytes.
+    for (std::size_t turn = 0;
+         turn < 4 * control_count && controls_.size() < control_count && room > 0; ++turn) {
+      Case values;
+      if (turn % 3 == 0) {
+        generator.next(random, session_.cost());
+        values = random;
+      } else {
+        values = findings_[generator.random.pick(left_)].values;
+        generator.mutate(values);
+      }
+      const Verdict verdict = session_.run(values);
+      room -= session_.cost();
+      if (verdict != Verdict::agree) continue;
+      for (const auto& buffer : values.buffers) room -= std::ssize(buffer) / 16;
+      controls_.push_back({std::move(values), session_.port_outcome()});
+    }
+  }
+
+  /// False if the change breaks too much ever to be a repair.
+  bool measure(Candidate& candidate) {
+    apply(repairs_, &candidate.mutant);
+    candidate.breaks = 0;
+    candidate.explained.clear();
+    const auto breaks_too_much = [&](std::size_t begin, std::size_t end) {
+      for (std::size_t index = begin; index < std::min(end, controls_.size()); ++index) {
+        if (!agrees(controls_[index]) && ++candidate.breaks > break_limit) return true;
+      }
+      return false;
+    };
+    // Most changes fail on the first few controls, and most of the rest explain nothing.
+    constexpr std::size_t first_controls = 100;
+    if (breaks_too_much(0, first_controls)) return false;
+    for (const std::size_t index : left_) {
+      if (agrees(findings_[index])) candidate.explained.push_back(index);
+    }
+    return candidate.explained.empty() || !breaks_too_much(first_controls, controls_.size());
+  }
+
+  /// Takes the change that explains most, again and again. Repairs stay on, so a finding with two
+  /// causes is explained once both are known.
+  void cover(const Changes& mutants, Basis basis) {
+    std::vector<Candidate> candidates;
+    for (const emu::Mutant& mutant : mutants) candidates.push_back({mutant});
+    while (!left_.empty()) {
+      std::erase_if(candidates, [&](Candidate& candidate) {
+        const Address address = candidate.mutant.address;
+        return Clock::now() > deadline_ ||
+               std::ranges::count(repairs_, address, &emu::Mutant::address) > 0 ||
+               !measure(candidate);
+      });
+      // Of equal changes, the one of the most telling kind.
+      const auto best = std::ranges::min_element(candidates, {}, [](const Candidate& candidate) {
+        return std::pair(-candidate.score(), candidate.mutant.kind);
+      });
+      if (best == candidates.end() || best->score() <= 0) break;
+      Group group{basis, best->explained, best->mutant.address, {best->mutant}};
+      for (const Candidate& other : candidates) {
+        if (&other != &*best && other.explained == best->explained &&
+            other.breaks == best->breaks) {
+          group.changes.push_back(other.mutant);
+        }
+      }
+      finish_with_change(std::move(group));
+    }
+  }
+
+  void finish_with_change(Group group) {
+    const emu::Mutant change = group.changes.front();
+    // A member with no other cause makes the plainest example.
+    Indices starts = group.members;
+    apply({}, &change);
+    std::erase_if(starts, [&](std::size_t index) { return !agrees(findings_[index]); });
+    const Changes others = starts.empty() ? repairs_ : Changes{};
+    if (starts.empty()) starts = group.members;
+    finish(std::move(group), starts, [&](const Case& values) {
+      apply({});
+      if (session_.run(values) != Verdict::diverge) return false;
+      if (!others.empty()) {
+        apply(others);
+        if (session_.run(values) != Verdict::diverge) return false;
+      }
+      apply(others, &change);
+      return session_.run(values) == Verdict::agree;
+    });
+    if (groups_.back().basis != Basis::repair) return;
+    repairs_.push_back(change);
+    for (const std::size_t index : groups_.back().members) {
+      if (controls_.size() < 2 * control_count) controls_.push_back(findings_[index]);
+    }
+    apply(repairs_);
+    std::erase_if(controls_, [&](const Sample& sample) { return !agrees(sample); });
+  }
+
+  using Key = std::pair<std::string, Address>;
+
+  /// With the repairs on. Nothing unless the case diverges in the way that `basis` is about.
+  std::optional<Key> key_of(const Case& values, Basis basis) {
+    if (session_.run(values) != Verdict::diverge) return {};
+    const Difference difference = session_.difference();
+    if ((difference.kind == Difference::Kind::port_failed) != (basis == Basis::port_failure)) {
+      return {};
+    }
+    if (basis == Basis::port_failure) return Key{place_of(session_.port_outcome()), {}};
+    // Elements of an array, and calls of a list, are one thing.
+    Key key{difference.name, {}};
+    const bool in_array = key.first.contains('[') || key.first.contains('+');
+    if (in_array) key.first.resize(key.first.find_first_of("[+"));
+    if (difference.kind == Difference::Kind::call) key.first = "call";
+    if (session_.image() == nullptr) return key;
+    const Indices steps = session_.steps_behind(values, difference);
+    if (const auto step = emu::producer(session_.last_trace(), steps)) {
+      key.second = session_.last_trace().steps[*step].instruction->address;
+    }
+    return key;
+  }
+
+  void group_by_key(Basis basis) {
+    if (session_.image() != nullptr) apply(repairs_);
+    std::map<Key, Indices> members;
+    for (const std::size_t index : left_) {
+      const bool failed = findings_[index].port.ending != Outcome::Ending::finished;
+      if (basis == Basis::port_failure) {
+        if (failed) members[{place_of(findings_[index].port), {}}].push_back(index);
+      } else {
+        members[key_of(findings_[index].values, basis).value_or(Key{})].push_back(index);
+      }
+    }
+    for (const auto& [key, indices] : members) {
+      finish({basis, indices, key.second}, indices, [&](const Case& values) {
+        if (!repairs_.empty()) {
+          apply({});
+          if (session_.run(values) != Verdict::diverge) return false;
+          apply(repairs_);
+        }
+        return key_of(values, basis) == key;
+      });
+    }
+  }
+
+  /// Shrinks the lightest of `starts`, through cases that `belongs` accepts.
+  void finish(Group group, const Indices& starts, const std::function<bool(const Case&)>& belongs) {
+    const auto began = Clock::now();
+    group.smallest = findings_[std::ranges::min(starts, {}, [&](std::size_t index) {
+                       return weight_of(findings_[index].values);
+                     })].values;
+    if (session_.image() != nullptr) {
+      group.smallest =
+          shrink(session_.schema(), group.smallest, belongs, groups_.size() < 8 ? 3s : 200ms);
+      apply(repairs_);
+    }
+    for (const std::size_t index : group.members) {
+      const Sample& finding = findings_[index];
+      const Outcome& original = session_.run_original(finding.values);
+      if (group.basis == Basis::port_failure || original.ending != Outcome::Ending::finished)
+        continue;
+      if (auto difference = session_.first_difference(original, finding.port)) {
+        group.differences.push_back(std::move(*difference));
+      }
+    }
+    std::erase_if(
+        left_, [&](std::size_t index) { return std::ranges::binary_search(group.members, index); });
+    groups_.push_back(std::move(group));
+    deadline_ += Clock::now() - began;
+  }
+
+  Session& session_;
+  std::vector<Sample> findings_, controls_;
+  Indices left_;  ///< The findings in no group yet, in order.
+  Changes repairs_;
+  std::vector<Group> groups_;
+  Clock::time_point deadline_ = Clock::now() + search_time;
+};
+
+}  // namespace
+
+std::vector<Group> group_by_cause(Session& session, const std::vector<Case>& findings) {
+  return Sorter(session, findings).sort();
+}
+
+}  // namespace doppel
