@@ -79,8 +79,8 @@ std::string test_for(const Session& session, const Case& values) {
     return "// This case is too long to paste. Promote it, and ctest replays it.";
   }
   return fmt::format(
-      "#include <doppel/testing.hpp>\n"
-      "TEST({}, Case{}) {{\n  EXPECT_EQ(doppel::verdict_on(\"{}\",{}),\n      \"agree\");\n}}",
+      "#include <doppel/gtest.hpp>\n"
+      "TEST({}, Case{}) {{\n  EXPECT_TRUE(doppel::agrees(\"{}\",{}));\n}}",
       suite, sha256(inputs).substr(0, 8), routine, inputs.empty() ? " \"\"" : inputs);
 }
 
