@@ -43,8 +43,6 @@ Case shrink_divergence(Session& session, Case values);
 bool is_same_fault(const Difference& first, const Difference& now);
 /// Saves a case as it is in the user's cache folder, and explains it.
 Divergence save_shrunk_and_explain(Session& session, const Case& smallest);
-/// The user's folder for shrunk cases.
-std::filesystem::path cache_folder();
 /// Shrinks it, saves it in the user's cache folder, and explains it.
 Divergence save_and_explain(Session& session, const Case& values);
 

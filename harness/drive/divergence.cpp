@@ -23,13 +23,6 @@ bool is_same_fault(const Difference& first, const Difference& now) {
            (now.kind != Difference::Kind::port_failed || now.port == first.port);
 }
 
-fs::path cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  if (cache != nullptr && *cache != '\0') return fs::path(cache) / "doppel";
-  return fs::path(home != nullptr ? home : ".") / ".cache/doppel";
-}
-
 Case shrink_divergence(Session& session, Case values) {
   if (session.image() == nullptr || session.run(values) != Verdict::diverge) return values;
   const Difference first = session.difference();

@@ -99,6 +99,8 @@ CorpusChange minimise_corpus(Session& session) {
   std::vector<Seed> seeds;
   std::set<fs::path> spare;
   for (const fs::path& path : saved_cases(folder)) {
+    // `mutate` keeps cases here that no measure of coverage would keep.
+    if (is_inside(path, folder / "mutants")) continue;
     const std::optional<Case> values = load_unless_removed(session, path);
     if (!values) continue;
     ++change.read;

@@ -8,6 +8,7 @@
 #include "emu/support/format.hpp"
 #include "harness/mutate/budget.hpp"
 #include "harness/store/case_file.hpp"
+#include "harness/support/cache.hpp"
 #include "harness/support/text.hpp"
 
 namespace doppel {
