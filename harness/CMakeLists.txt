@@ -9,6 +9,7 @@ if(NOT EXISTS "${fuzzer}")
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main.a
                   OUTPUT_VARIABLE fuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
+set(DOPPEL_LIBFUZZER ${fuzzer} PARENT_SCOPE)
 
 add_library(doppel_harness STATIC ${sources})
 add_library(doppel::harness ALIAS doppel_harness)
