@@ -79,7 +79,8 @@ Address Caller::run_model(Model& model) {
     machine.set(eax, static_cast<std::uint32_t>(result));
     machine.set(edx, static_cast<std::uint32_t>(result >> 32));
   }
-  machine.set(esp, machine.get(esp) + 4 + (function.style == Style::stdcall ? 4 * function.words : 0));
+  machine.set(esp,
+              machine.get(esp) + 4 + (function.style == Style::stdcall ? 4 * function.words : 0));
   return back;
 }
 
@@ -136,13 +137,20 @@ std::string Caller::explain_return(const CallLayout& layout) const {
   const std::int32_t popped =
       stack + static_cast<std::int32_t>(Address{machine.get(esp)} - arena_.stack().end);
   if (popped != declared && layout.kind == Convention::Kind::fragment) {
-    return fmt::format("it returned with ESP {} bytes from the end of the frame; give fragment() "
-                       "a frame of 0x{:X} bytes",
-                       popped - declared, popped + 4);
+    return fmt::format(
+        "it returned with ESP {} bytes from the end of the frame; give fragment() "
+        "a frame of 0x{:X} bytes",
+        popped - declared, popped + 4);
+  }
+  if (popped < 0) {
+    return fmt::format(
+        "it returned with {} bytes left on the stack; check the conventions and "
+        "parameters of its stubs, and that the address starts a function",
+        -popped);
   }
   if (popped != declared) {
-    std::string likely = fmt::format("it takes {} dwords on the stack, and the port has {}",
-                                     popped / 4, stack / 4);
+    std::string likely =
+        fmt::format("it takes {} dwords on the stack, and the port has {}", popped / 4, stack / 4);
     if (popped == 0) likely = "it is likely cdecl";
     if (popped == stack) likely = "it is likely stdcall";
     if (popped > 0 && popped == stack - 4) likely = "it is likely thiscall";
@@ -153,15 +161,17 @@ std::string Caller::explain_return(const CallLayout& layout) const {
     if (popped == stack + 4 && layout.kind == Convention::Kind::thiscall) {
       likely = "it is likely stdcall, or the port lacks a parameter";
     }
-    return fmt::format("it popped {} bytes of arguments, and {} with this port's parameters pops "
-                       "{}; {}",
-                       popped, name_of(layout.kind), declared, likely);
+    return fmt::format(
+        "it popped {} bytes of arguments, and {} with this port's parameters pops "
+        "{}; {}",
+        popped, name_of(layout.kind), declared, likely);
   }
   for (const Register reg : layout.preserved) {
     if (machine.get(reg) != entered_with_[static_cast<std::size_t>(reg)]) {
-      return fmt::format("it changed {0}, which {1} preserves; declare .clobbers({0}) or "
-                         ".returns({0}) on the convention",
-                         name_of(reg), name_of(layout.kind));
+      return fmt::format(
+          "it changed {0}, which {1} preserves; declare .clobbers({0}) or "
+          ".returns({0}) on the convention",
+          name_of(reg), name_of(layout.kind));
     }
   }
   if (layout.returns_in_x87() && machine.x87_depth() == 0) {

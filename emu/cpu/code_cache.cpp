@@ -14,15 +14,15 @@ constexpr std::uint32_t general_protection = 13;
 
 // Intel and AMD approximate reciprocals differently, so no result is "the hardware's".
 bool varies_between_machines(const Instruction& instruction) {
-  static const std::set<std::string_view> mnemonics{
-      "rcpss", "rcpps", "rsqrtss", "rsqrtps", "pfrcp", "pfrsqrt",
-      "rdtsc", "rdtscp", "rdrand", "rdseed",  "sysenter", "syscall"};
+  static const std::set<std::string_view> mnemonics{"rcpss",  "rcpps",   "rsqrtss",  "rsqrtps",
+                                                    "pfrcp",  "pfrsqrt", "rdtsc",    "rdtscp",
+                                                    "rdrand", "rdseed",  "sysenter", "syscall"};
   return mnemonics.contains(instruction.mnemonic);
 }
 
 bool changes_a_mode(const Instruction& instruction) {
-  static const std::set<std::string_view> mnemonics{"std", "popf", "popfd", "iretd", "retf", "lcall",
-                                                    "ljmp", "lds", "les",   "lfs",   "lgs",  "lss"};
+  static const std::set<std::string_view> mnemonics{
+      "std", "popf", "popfd", "iretd", "retf", "lcall", "ljmp", "lds", "les", "lfs", "lgs", "lss"};
   static const std::set<std::string_view> segments{"ds", "es", "fs", "gs", "ss"};
   return mnemonics.contains(instruction.mnemonic) ||
          (!instruction.operands.empty() && instruction.mnemonic != "push" &&
@@ -64,7 +64,8 @@ void CodeCache::patch(const Site& site) {
 
 Site& CodeCache::add_site(const Stop& stop, X87Repair repair) {
   Site*& site = sites_by_address_[stop.at.value];
-  if (site == nullptr) site = &sites_.emplace_back(Site{.index = static_cast<std::uint16_t>(sites_.size())});
+  if (site == nullptr)
+    site = &sites_.emplace_back(Site{.index = static_cast<std::uint16_t>(sites_.size())});
   site->stop = stop;
   site->repair = repair;
   if (loaded_pages_.contains(page_of(stop.at).value)) patch(*site);

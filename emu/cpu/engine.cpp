@@ -86,8 +86,7 @@ void Engine::load_segments(Memory& memory, const Arena& arena) const {
   const std::array table{std::uint64_t{0}, data_segment({}, 0xFFFFF, 0xC),
                          data_segment(arena.thread_block().begin, page_size - 1, 0x4)};
   memory.write_scratch(arena.cpu_page().begin, table);
-  set(UC_X86_REG_GDTR,
-      uc_x86_mmr{.base = arena.cpu_page().begin.value, .limit = sizeof table - 1});
+  set(UC_X86_REG_GDTR, uc_x86_mmr{.base = arena.cpu_page().begin.value, .limit = sizeof table - 1});
   // Loading FS alone would leave the stack 16 bits wide.
   for (const int segment : {UC_X86_REG_SS, UC_X86_REG_DS, UC_X86_REG_ES}) set(segment, 8);
   set(UC_X86_REG_FS, 16);

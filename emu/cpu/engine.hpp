@@ -47,7 +47,8 @@ class Engine {
   void hook(int type, Callback* callback, void* data, std::uint64_t first = 1,
             std::uint64_t last = 0) {
     uc_hook added = 0;
-    require(uc_hook_add(handle_, &added, type, reinterpret_cast<void*>(callback), data, first, last));
+    require(
+        uc_hook_add(handle_, &added, type, reinterpret_cast<void*>(callback), data, first, last));
   }
 
   void reset_fpu() const;
@@ -55,7 +56,9 @@ class Engine {
   /// takes the next one for a double fault.
   void reset() const { uc_context_restore(handle_, clean_); }
 
-  [[nodiscard]] std::uint32_t x87_depth() const { return -(get<std::uint32_t>(UC_X86_REG_FPSW) >> 11) & 7; }
+  [[nodiscard]] std::uint32_t x87_depth() const {
+    return -(get<std::uint32_t>(UC_X86_REG_FPSW) >> 11) & 7;
+  }
   void push_x87(long double value) const;
   long double pop_x87() const;
   /// ST(0) and ST(1), or the low elements of an instruction's SSE registers.

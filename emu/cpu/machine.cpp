@@ -161,7 +161,8 @@ class Machine::Core {
     Core& self = *static_cast<Core*>(data);
     Edges& edges = self.machine_.edges;
     const Address begin{static_cast<std::uint32_t>(address)};
-    if (self.machine_.budget < 0) return self.halt({.kind = Stop::Kind::out_of_budget, .at = begin});
+    if (self.machine_.budget < 0)
+      return self.halt({.kind = Stop::Kind::out_of_budget, .at = begin});
     const std::uint64_t key = Edges::key_of(self.from_, begin);
     Edges::Entry* edge = &edges.find(key);
     if (edge->key != key) {
@@ -193,8 +194,9 @@ class Machine::Core {
   static void on_interrupt(uc_engine*, std::uint32_t vector, void* data) {
     Core& self = *static_cast<Core*>(data);
     const Address next{self.engine.get<std::uint32_t>(UC_X86_REG_EIP)};
-    self.halt(vector == breakpoint ? Stop{.kind = Stop::Kind::missing_code, .at = next - 1}
-                                   : Stop{.kind = Stop::Kind::exception, .tag = vector, .at = next});
+    self.halt(vector == breakpoint
+                  ? Stop{.kind = Stop::Kind::missing_code, .at = next - 1}
+                  : Stop{.kind = Stop::Kind::exception, .tag = vector, .at = next});
   }
 
   static bool on_page(uc_engine*, std::uint64_t address, uc_mem_type access, uc_tlb_entry* entry,
@@ -219,8 +221,9 @@ class Machine::Core {
     const bool writable = self.memory_.allows_writes(page);
     self.wrote_to_code_ |= writable && (rights & Memory::executable) != 0;
     self.stack_.reach(page);
-    *entry = {.paddr = page.value,
-              .perms = writable ? static_cast<uc_prot>(UC_PROT_READ | UC_PROT_WRITE) : UC_PROT_READ};
+    *entry = {
+        .paddr = page.value,
+        .perms = writable ? static_cast<uc_prot>(UC_PROT_READ | UC_PROT_WRITE) : UC_PROT_READ};
     return true;
   }
 
@@ -242,9 +245,9 @@ class Machine::Core {
     last_step_ = {instruction.address, replaced ? instruction.next() : instruction.address};
     trace_->complete &= trace_->steps.size() < trace_->step_limit;
     if (!trace_->complete) return;
-    Step& step = trace_->steps.emplace_back(Step{
-        .instruction = &instruction,
-        .first_access = static_cast<std::uint32_t>(trace_->accesses.size())});
+    Step& step = trace_->steps.emplace_back(
+        Step{.instruction = &instruction,
+             .first_access = static_cast<std::uint32_t>(trace_->accesses.size())});
     for (const Register reg : all_registers) {
       step.registers[static_cast<std::size_t>(reg)] = machine_.get(reg);
     }

@@ -48,6 +48,8 @@ class Stack {
       low_ = range_.end - margin;
       return;
     }
+    // Another machine on the same memory has filled the page since, so it shows nothing.
+    if (memory_.read<std::uint32_t>(top_page_) != deep_garbage_) return;
     for (Address word = top_page_; word < low_; word = word + 4) {
       if (memory_.read<std::uint32_t>(word) != deep_garbage_) {
         low_ = std::max(top_page_, Address{word.value / margin * margin} - margin);

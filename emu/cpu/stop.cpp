@@ -9,8 +9,7 @@ std::string describe(const Stop& stop) {
   switch (stop.kind) {
     case returned: return "returned";
     case intercepted: return fmt::format("reached {}", stop.at);
-    case read_fault:
-      return fmt::format("read unmapped memory near {}, at {}", stop.page, stop.at);
+    case read_fault: return fmt::format("read unmapped memory near {}, at {}", stop.page, stop.at);
     case write_fault:
       return fmt::format("wrote to unmapped or read-only memory near {}, at {}", stop.page,
                          stop.at);

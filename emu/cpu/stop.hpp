@@ -10,12 +10,12 @@ namespace doppel::emu {
 /// Why a machine is no longer running.
 struct Stop {
   enum class Kind : std::uint8_t {
-    returned,       ///< To the return thunk.
-    intercepted,    ///< At an address given to `intercept`, whose tag is `tag`.
-    read_fault,     ///< `page` is the page of the access, for all three faults.
+    returned,     ///< To the return thunk.
+    intercepted,  ///< At an address given to `intercept`, whose tag is `tag`.
+    read_fault,   ///< `page` is the page of the access, for all three faults.
     write_fault,
     fetch_fault,
-    exception,      ///< `tag` is the vector: a divide error, an invalid or privileged instruction.
+    exception,  ///< `tag` is the vector: a divide error, an invalid or privileged instruction.
     out_of_budget,
     missing_code,   ///< An int3: the filler for bytes that nobody knows.
     unsupported,    ///< An instruction whose result differs between machines or runs.

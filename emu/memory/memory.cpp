@@ -30,6 +30,7 @@ __attribute__((target_clones("avx512f", "avx2", "default"))) std::uint32_t diffe
   const auto* left = reinterpret_cast<const Vector*>(now);
   const auto* right = reinterpret_cast<const Vector*>(start);
   std::uint32_t stripes = 0;
+#pragma clang loop unroll(full)
   for (std::uint32_t stripe = 0; stripe < page_size / stripe_size; ++stripe) {
     const Vector difference =
         (left[0] ^ right[0]) | (left[1] ^ right[1]) | (left[2] ^ right[2]) | (left[3] ^ right[3]);
@@ -159,11 +160,14 @@ void Memory::log_changes(AddressRange range, std::vector<std::uint8_t>& log) con
           page + static_cast<std::uint32_t>(std::countr_zero(stripes)) * stripe_size;
       for (Address word = first; word < first + stripe_size; word = word + 8) {
         if (std::memcmp(at(word), start_.data() + word.value, 8) == 0) continue;
+        std::array<std::uint8_t, 8 * 5> entries;
+        std::uint8_t* end = entries.data();
         for (Address byte = word; byte < word + 8; byte = byte + 1) {
-          if (byte - part >= length || *at(byte) == start_.data()[byte.value]) continue;
-          log.append_range(std::bit_cast<std::array<std::uint8_t, 4>>(byte));
-          log.push_back(*at(byte));
+          std::memcpy(end, &byte, 4);
+          end[4] = *at(byte);
+          end += byte - part < length && *at(byte) != start_.data()[byte.value] ? 5 : 0;
         }
+        log.insert(log.end(), entries.data(), end);
       }
     }
   });

@@ -61,8 +61,8 @@ class Dependencies {
 };
 
 bool only_moves(const Instruction& instruction) {
-  static const std::set<std::string_view> moves{"mov",   "push",   "pop",    "xchg",   "pushal",
-                                                "popal", "movd",   "movq",   "movss",  "movsd",
+  static const std::set<std::string_view> moves{"mov",    "push",   "pop",    "xchg",  "pushal",
+                                                "popal",  "movd",   "movq",   "movss", "movsd",
                                                 "movaps", "movups", "movapd", "fld",   "fxch"};
   return moves.contains(instruction.mnemonic);
 }
@@ -103,8 +103,8 @@ std::optional<std::size_t> producer(const Trace& trace, const std::vector<std::s
 
 std::optional<std::size_t> garbage_source(const Trace& first, const Trace& second,
                                           std::size_t place_step, const Place& place) {
-  const auto parted = std::ranges::mismatch(first.steps, second.steps, {}, &Step::instruction,
-                                            &Step::instruction);
+  const auto parted =
+      std::ranges::mismatch(first.steps, second.steps, {}, &Step::instruction, &Step::instruction);
   const auto end = static_cast<std::size_t>(parted.in1 - first.steps.begin());
   const bool same_path = end == first.steps.size() && end == second.steps.size();
   if (end == 0) return {};

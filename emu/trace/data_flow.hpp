@@ -23,7 +23,8 @@ std::vector<std::size_t> slice(const Trace& trace, std::size_t end, Place place,
 std::optional<std::size_t> producer(const Trace& trace, const std::vector<std::size_t>& slice);
 
 /// Given two runs of one case that differ only in garbage, the step at which garbage that decides
-/// `place` before `place_step` (or a branch) was read from uninitialised stack or an unset register.
+/// `place` before `place_step` (or a branch) was read from uninitialised stack or an unset
+/// register.
 std::optional<std::size_t> garbage_source(const Trace& first, const Trace& second,
                                           std::size_t place_step, const Place& place);
 

@@ -32,8 +32,8 @@ void map_system(Memory& memory, const Arena& arena) {
 
 void map_image(Memory& memory, const Arena& arena, const Image& image) {
   if (image.range().overlaps(arena.range())) {
-    fail("{} spans {} to {}, and doppel needs {} to {} for its own objects", image.name,
-         image.base, image.range().end, arena.range().begin, arena.range().end);
+    fail("{} spans {} to {}, and doppel needs {} to {} for its own objects", image.name, image.base,
+         image.range().end, arena.range().begin, arena.range().end);
   }
   if (image.imports.size() > Arena::import_limit) {
     fail("{} has {} imports, over the limit of {}", image.name, image.imports.size(),

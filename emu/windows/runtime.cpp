@@ -147,7 +147,9 @@ std::vector<RuntimeFunction> make_table() {
   const auto malloc = [](Call call) -> Result { return allocate(call, call.words[0]); };
   const auto strlen = [](Call call) -> Result { return length(call, pointer(call, 0)); };
   const auto strcpy = [](Call call) { return copy_text(call, 0); };
-  const auto stricmp = [](Call call) { return compare(call, Compare::text_in_any_case, unlimited); };
+  const auto stricmp = [](Call call) {
+    return compare(call, Compare::text_in_any_case, unlimited);
+  };
   const auto abs = [](Call call) -> Result {
     return call.words[0] >> 31 != 0 ? 0U - call.words[0] : call.words[0];
   };
@@ -192,7 +194,9 @@ std::vector<RuntimeFunction> make_table() {
       {"??2@YAPAXI@Z", 1, malloc},  // operator new
       {"??_U@YAPAXI@Z", 1, malloc},
       {"calloc", 2,
-       [](Call call) -> Result { return allocate(call, Result{call.words[0]} * call.words[1], 0); }},
+       [](Call call) -> Result {
+         return allocate(call, Result{call.words[0]} * call.words[1], 0);
+       }},
       {"realloc", 2, reallocate},
       {"free", 1, release},
       {"??3@YAXPAX@Z", 1, release},  // operator delete

@@ -4,7 +4,8 @@ namespace doppel {
 namespace {
 
 Bridge::Argument describe(const Parameter& parameter, std::uint32_t word, std::uint32_t slot) {
-  if (parameter.type == nullptr) return {parameter.passing, nullptr, parameter.is_const, word, slot, 0};
+  if (parameter.type == nullptr)
+    return {parameter.passing, nullptr, parameter.is_const, word, slot, 0};
   const Type& type = parameter.type();
   return {parameter.passing, &type, parameter.is_const, word, slot, type.size, padding_mask(type)};
 }
@@ -25,7 +26,8 @@ Bridge::Bridge(const Convention& convention, const internal::Signature& signatur
   }
 }
 
-void Bridge::result_to_slots(const Stage& stage, const std::uint8_t* bytes, Slot* slots, bool for_port) const {
+void Bridge::result_to_slots(const Stage& stage, const std::uint8_t* bytes, Slot* slots,
+                             bool for_port) const {
   if (result.passing == Parameter::Passing::value) {
     std::memcpy(slots, bytes, result.size);
   } else if (layout.result.size != 0) {

@@ -41,7 +41,8 @@ class Bridge {
   /// From a native result to the bytes that the guest would see, and back.
   void result_to_guest(const Stage& stage, const Slot* slots, std::uint8_t* bytes) const {
     if (result.passing != Parameter::Passing::value) {
-      if (layout.result.size != 0) store_bits(bytes, 4, stage.to_guest(*slots).value_or(local).value);
+      if (layout.result.size != 0)
+        store_bits(bytes, 4, stage.to_guest(*slots).value_or(local).value);
     } else if (result.size == 4) {
       std::memcpy(bytes, slots, 4);
     } else {
@@ -49,7 +50,8 @@ class Bridge {
       clear_padding(result, bytes, result.size);
     }
   }
-  void result_to_slots(const Stage& stage, const std::uint8_t* bytes, Slot* slots, bool for_port) const;
+  void result_to_slots(const Stage& stage, const std::uint8_t* bytes, Slot* slots,
+                       bool for_port) const;
 
   /// `bytes` holds whole values of the argument's type.
   static void clear_padding(const Argument& argument, std::uint8_t* bytes, std::size_t size) {

@@ -37,7 +37,8 @@ void CallLog::append(const void* bytes, std::size_t size) {
   log_->insert(log_->end(), first, first + size);
 }
 
-void CallLog::log_pointer(const Bridge::Argument& argument, const Slot* slots, bool content_matters, bool for_port) {
+void CallLog::log_pointer(const Bridge::Argument& argument, const Slot* slots, bool content_matters,
+                          bool for_port) {
   Address address = stage_.to_guest(*slots).value_or(Bridge::local);
   if (stage_.arena.stack().contains(address) || stage_.arena.scratch().contains(address)) {
     address = Bridge::local;
@@ -66,26 +67,34 @@ void CallLog::answer(std::uint32_t callee, const Slot* arguments, Slot* result, 
   const Bridge& bridge = bridges[callee];
   const Schema::Answers& answers = stage_.schema.answers[callee];
   if (log_->size() > longest_log) abandon(Outcome::Ending::failed, "made calls without end");
-  log_->push_back(static_cast<std::uint8_t>(callee));
+  // Most arguments are dwords, which are gathered here and appended together.
+  std::array<std::uint8_t, 129> gathered;
+  gathered[0] = static_cast<std::uint8_t>(callee);
+  std::size_t count = 1;
   for (std::uint32_t index = 0; index < bridge.arguments.size(); ++index) {
     const Bridge::Argument& argument = bridge.arguments[index];
     const Slot* slots = arguments + argument.slot;
-    const std::size_t start = log_->size() + 4;
+    if (count + 8 > gathered.size()) append(gathered.data(), std::exchange(count, 0));
     if (argument.passing == Passing::value && argument.size == 4 && argument.mask.empty()) {
-      const std::uint64_t length_and_value = 4 | *slots << 32;
-      append(&length_and_value, sizeof length_and_value);
+      store_bits(&gathered[count], 8,
+                 4 | load_bits(reinterpret_cast<const std::uint8_t*>(slots), 4) << 32);
+      count += 8;
       continue;
     }
-    log_->resize(start);
+    append(gathered.data(), std::exchange(count, 0) + 4);
+    const std::size_t start = log_->size();
     if (argument.passing == Passing::value) {
       append(slots, argument.size);
       Bridge::clear_padding(argument, log_->data() + start, argument.size);
     } else {
-      const auto write = std::ranges::find(answers.writes, index, &Schema::Answers::Write::parameter);
-      log_pointer(argument, slots, write == answers.writes.end() || write->compares_old_value, for_port);
+      const auto write =
+          std::ranges::find(answers.writes, index, &Schema::Answers::Write::parameter);
+      log_pointer(argument, slots, write == answers.writes.end() || write->compares_old_value,
+                  for_port);
     }
     store_bits(log_->data() + start - 4, 4, log_->size() - start);
   }
+  append(gathered.data(), count);
 
   const Routine::Call& call = stage_.schema.routine.calls[callee];
   if (call.answer == Routine::Call::Answer::model) {
@@ -103,10 +112,12 @@ void CallLog::answer(std::uint32_t callee, const Slot* arguments, Slot* result, 
   }
 }
 
-std::string CallLog::format(const Bridge::Argument& argument, std::span<const std::uint8_t> bytes) const {
+std::string CallLog::format(const Bridge::Argument& argument,
+                            std::span<const std::uint8_t> bytes) const {
   const auto format_typed = [&](std::span<const std::uint8_t> value) {
     if (value.size() != argument.size) return to_hex(value);
-    if (argument.type->kind != Type::Kind::pointer) return format_value(*argument.type, value.data());
+    if (argument.type->kind != Type::Kind::pointer)
+      return format_value(*argument.type, value.data());
     return stage_.format_address(Address{static_cast<std::uint32_t>(load_bits(value.data(), 4))});
   };
   if (argument.passing == Passing::value) return format_typed(bytes);
@@ -125,12 +136,16 @@ std::string CallLog::format(const Bridge::Argument& argument, std::span<const st
     const Stage::Spot spot = stage_.spot_at(byte);
     std::uint64_t bits = load_bits(stage_.memory.at(spot.range.begin), spot.range.size());
     for (;; bytes = bytes.subspan(5)) {
-      const std::uint32_t offset = static_cast<std::uint32_t>(load_bits(bytes.data(), 4)) - spot.range.begin.value;
+      const std::uint32_t offset =
+          static_cast<std::uint32_t>(load_bits(bytes.data(), 4)) - spot.range.begin.value;
       reinterpret_cast<std::uint8_t*>(&bits)[offset] = bytes[4];
-      if (bytes.size() < 10 || !spot.range.contains(Address{static_cast<std::uint32_t>(load_bits(&bytes[5], 4))})) break;
+      if (bytes.size() < 10 ||
+          !spot.range.contains(Address{static_cast<std::uint32_t>(load_bits(&bytes[5], 4))}))
+        break;
     }
     const Type& type = spot.type != nullptr ? *spot.type : internal::type_of<std::uint8_t>();
-    changes.push_back(fmt::format("{} = {}", spot.name, format_value(type, reinterpret_cast<std::uint8_t*>(&bits))));
+    changes.push_back(fmt::format("{} = {}", spot.name,
+                                  format_value(type, reinterpret_cast<std::uint8_t*>(&bits))));
   }
   return fmt::format("{} with {{{}}}", name, fmt::join(changes, ", "));
 }
@@ -148,7 +163,8 @@ std::vector<LoggedCall> CallLog::read(std::span<const std::uint8_t> log) const {
     std::vector<std::string> texts;
     for (const Bridge::Argument& argument : bridges[call.callee].arguments) {
       call.arguments.push_back(take(load_bits(take(4).data(), 4)));
-      texts.push_back(fmt::format("{} = {}", callee.arguments[texts.size()], format(argument, call.arguments.back())));
+      texts.push_back(fmt::format("{} = {}", callee.arguments[texts.size()],
+                                  format(argument, call.arguments.back())));
     }
     call.text = fmt::format("{}({})", callee.name, fmt::join(texts, ", "));
   }

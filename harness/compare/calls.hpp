@@ -28,9 +28,11 @@ class CallLog {
   std::vector<Bridge> bridges;  ///< For each of the routine's calls.
 
  private:
-  void log_pointer(const Bridge::Argument& argument, const Slot* slots, bool content_matters, bool for_port);
+  void log_pointer(const Bridge::Argument& argument, const Slot* slots, bool content_matters,
+                   bool for_port);
   void append(const void* bytes, std::size_t size);
-  [[nodiscard]] std::string format(const Bridge::Argument& argument, std::span<const std::uint8_t> bytes) const;
+  [[nodiscard]] std::string format(const Bridge::Argument& argument,
+                                   std::span<const std::uint8_t> bytes) const;
 
   Stage& stage_;
   std::vector<std::uint8_t>* log_ = nullptr;

@@ -11,7 +11,8 @@ using Kind = Difference::Kind;
 std::uint8_t byte_after(const emu::Memory& memory, const emu::Changes& changes, Address address) {
   const Address line{address.value / emu::ChangedLine::size * emu::ChangedLine::size};
   const auto found = std::ranges::lower_bound(changes, line, {}, &emu::ChangedLine::address);
-  return found != changes.end() && found->address == line ? found->bytes[address - line] : *memory.at(address);
+  return found != changes.end() && found->address == line ? found->bytes[address - line]
+                                                          : *memory.at(address);
 }
 
 }  // namespace
@@ -28,18 +29,20 @@ std::string Differ::way_out(const Outcome& outcome) const {
   return "returned " + format_value(type, outcome.result.data());
 }
 
-Difference Differ::value(Kind kind, std::string name, const Type& type, const std::uint8_t* original,
-                         const std::uint8_t* port) const {
+Difference Differ::value(Kind kind, std::string name, const Type& type,
+                         const std::uint8_t* original, const std::uint8_t* port) const {
   Difference difference{.kind = kind,
                         .name = std::move(name),
                         .type = &type,
                         .original_bits = load_bits(original, type.size),
                         .port_bits = load_bits(port, type.size)};
   const auto format = [&](const std::uint8_t* bytes, std::uint64_t bits) {
-    if (type.kind == Type::Kind::floating) return fmt::format("{} (0x{:0{}X})", format_value(type, bytes), bits, 2 * type.size);
+    if (type.kind == Type::Kind::floating)
+      return fmt::format("{} (0x{:0{}X})", format_value(type, bytes), bits, 2 * type.size);
     const Address address{static_cast<std::uint32_t>(bits)};
     if (type.kind != Type::Kind::pointer) return format_value(type, bytes);
-    return address == Bridge::local ? "a pointer to the port's own memory" : stage_.format_address(address);
+    return address == Bridge::local ? "a pointer to the port's own memory"
+                                    : stage_.format_address(address);
   };
   difference.original = format(original, difference.original_bits);
   difference.port = format(port, difference.port_bits);
@@ -51,10 +54,15 @@ std::optional<Difference> Differ::in_calls(const Outcome& original, const Outcom
   const std::vector<LoggedCall> expected = calls_.read(original.calls);
   const std::vector<LoggedCall> made = calls_.read(port.calls);
   for (std::uint32_t index = 0;; ++index) {
-    const auto text = [index](const std::vector<LoggedCall>& calls) { return index < calls.size() ? calls[index].text : "no call"; };
-    Difference difference{Kind::call, fmt::format("call {}", index + 1), text(expected), text(made)};
+    const auto text = [index](const std::vector<LoggedCall>& calls) {
+      return index < calls.size() ? calls[index].text : "no call";
+    };
+    Difference difference{Kind::call, fmt::format("call {}", index + 1), text(expected),
+                          text(made)};
     difference.offset = index;
-    if (index >= std::min(expected.size(), made.size()) || expected[index].callee != made[index].callee) return difference;
+    if (index >= std::min(expected.size(), made.size()) ||
+        expected[index].callee != made[index].callee)
+      return difference;
     const Bridge& callee = calls_.bridges[made[index].callee];
     for (std::size_t at = 0; at < callee.arguments.size(); ++at) {
       const Bridge::Argument& argument = callee.arguments[at];
@@ -62,7 +70,8 @@ std::optional<Difference> Differ::in_calls(const Outcome& original, const Outcom
       const std::span<const std::uint8_t> right = made[index].arguments[at];
       if (std::ranges::equal(left, right)) continue;
       difference.word = argument.word;
-      if (argument.passing == Parameter::Passing::value && argument.type->kind <= Type::Kind::pointer && left.size() == right.size()) {
+      if (argument.passing == Parameter::Passing::value &&
+          argument.type->kind <= Type::Kind::pointer && left.size() == right.size()) {
         difference.type = argument.type;
         difference.original_bits = load_bits(left.data(), argument.size);
         difference.port_bits = load_bits(right.data(), argument.size);
@@ -85,10 +94,12 @@ std::optional<Difference> Differ::in_result(const Outcome& original, const Outco
   } else if (bridge_.result.passing == Parameter::Passing::way_out) {
     part = {"", &internal::type_of<std::int32_t>(), offset / 4 * 4};
     for (const Routine::Exit& exit : stage_.schema.routine.exits) {
-      if (exit.address == port.exit) name = fmt::format("{}.{}", exit.name, exit.outputs[offset / 4].name);
+      if (exit.address == port.exit)
+        name = fmt::format("{}.{}", exit.name, exit.outputs[offset / 4].name);
     }
   }
-  Difference difference = value(Kind::result, name + part.path, *part.type, &original.result[part.offset], &port.result[part.offset]);
+  Difference difference = value(Kind::result, name + part.path, *part.type,
+                                &original.result[part.offset], &port.result[part.offset]);
   difference.offset = part.offset;
   return difference;
 }
@@ -96,7 +107,8 @@ std::optional<Difference> Differ::in_result(const Outcome& original, const Outco
 std::optional<Difference> Differ::in_memory(const Outcome& original, const Outcome& port) const {
   const auto [first_left, first_right] = std::ranges::mismatch(original.changes, port.changes);
   std::vector<Address> lines;
-  for (auto line = first_left; line != original.changes.end(); ++line) lines.push_back(line->address);
+  for (auto line = first_left; line != original.changes.end(); ++line)
+    lines.push_back(line->address);
   const auto middle = static_cast<std::ptrdiff_t>(lines.size());
   for (auto line = first_right; line != port.changes.end(); ++line) lines.push_back(line->address);
   std::ranges::inplace_merge(lines, lines.begin() + middle);
@@ -107,7 +119,8 @@ std::optional<Difference> Differ::in_memory(const Outcome& original, const Outco
       if (expected == byte_after(stage_.memory, port.changes, byte)) continue;
       Stage::Spot spot = stage_.spot_at(byte);
       const bool padding = spot.type == nullptr;
-      if (padding && (expected == *stage_.memory.at(byte) || garbage_padding.contains(byte))) continue;
+      if (padding && (expected == *stage_.memory.at(byte) || garbage_padding.contains(byte)))
+        continue;
       std::array<std::uint8_t, 8> left{};
       std::array<std::uint8_t, 8> right{};
       for (std::uint32_t at = 0; at < spot.range.size(); ++at) {
@@ -115,7 +128,9 @@ std::optional<Difference> Differ::in_memory(const Outcome& original, const Outco
         right[at] = byte_after(stage_.memory, port.changes, spot.range.begin + at);
       }
       if (padding) spot.name += " (padding in the port's struct: is a field missing?)";
-      Difference difference = value(Kind::memory, spot.name, padding ? internal::type_of<std::uint8_t>() : *spot.type, left.data(), right.data());
+      Difference difference =
+          value(Kind::memory, spot.name, padding ? internal::type_of<std::uint8_t>() : *spot.type,
+                left.data(), right.data());
       difference.memory = spot.range;
       return difference;
     }
@@ -124,9 +139,11 @@ std::optional<Difference> Differ::in_memory(const Outcome& original, const Outco
 }
 
 std::optional<Difference> Differ::first(const Outcome& original, const Outcome& port) const {
-  if (port.ending != Outcome::Ending::finished) return Difference{Kind::port_failed, "ending", way_out(original), port.problem};
+  if (port.ending != Outcome::Ending::finished)
+    return Difference{Kind::port_failed, "ending", way_out(original), port.problem};
   if (std::optional<Difference> difference = in_calls(original, port)) return difference;
-  if (original.exit != port.exit) return Difference{Kind::way_out, "way out", way_out(original), way_out(port)};
+  if (original.exit != port.exit)
+    return Difference{Kind::way_out, "way out", way_out(original), way_out(port)};
   if (std::optional<Difference> difference = in_result(original, port)) return difference;
   return in_memory(original, port);
 }

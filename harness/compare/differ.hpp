@@ -14,7 +14,8 @@ namespace doppel {
 /// byte is known to take garbage.
 class Differ {
  public:
-  Differ(const Stage& stage, const CallLog& calls, const Bridge& bridge) : stage_(stage), calls_(calls), bridge_(bridge) {}
+  Differ(const Stage& stage, const CallLog& calls, const Bridge& bridge)
+      : stage_(stage), calls_(calls), bridge_(bridge) {}
 
   [[nodiscard]] std::optional<Difference> first(const Outcome& original, const Outcome& port) const;
 
@@ -22,11 +23,14 @@ class Differ {
 
  private:
   [[nodiscard]] std::string way_out(const Outcome& outcome) const;
-  [[nodiscard]] Difference value(Difference::Kind kind, std::string name, const Type& type, const std::uint8_t* original,
-                                 const std::uint8_t* port) const;
-  [[nodiscard]] std::optional<Difference> in_calls(const Outcome& original, const Outcome& port) const;
-  [[nodiscard]] std::optional<Difference> in_result(const Outcome& original, const Outcome& port) const;
-  [[nodiscard]] std::optional<Difference> in_memory(const Outcome& original, const Outcome& port) const;
+  [[nodiscard]] Difference value(Difference::Kind kind, std::string name, const Type& type,
+                                 const std::uint8_t* original, const std::uint8_t* port) const;
+  [[nodiscard]] std::optional<Difference> in_calls(const Outcome& original,
+                                                   const Outcome& port) const;
+  [[nodiscard]] std::optional<Difference> in_result(const Outcome& original,
+                                                    const Outcome& port) const;
+  [[nodiscard]] std::optional<Difference> in_memory(const Outcome& original,
+                                                    const Outcome& port) const;
 
   const Stage& stage_;
   const CallLog& calls_;

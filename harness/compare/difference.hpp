@@ -20,16 +20,17 @@ struct Difference {
   const Type* type = nullptr;  ///< If the value is a number or a pointer; then its bits follow.
   std::uint64_t original_bits = 0;
   std::uint64_t port_bits = 0;
-  AddressRange memory;               ///< For `memory`.
-  std::uint32_t offset = 0;          ///< In Outcome::result; or the index of the call.
-  std::optional<std::uint32_t> word;  ///< For `call`: the argument dword, if the callee is the same.
+  AddressRange memory;       ///< For `memory`.
+  std::uint32_t offset = 0;  ///< In Outcome::result; or the index of the call.
+  std::optional<std::uint32_t>
+      word;  ///< For `call`: the argument dword, if the callee is the same.
 };
 
 /// One call, read back from Outcome::calls.
 struct LoggedCall {
-  std::uint32_t callee = 0;                          ///< An index in Routine::calls.
+  std::uint32_t callee = 0;                              ///< An index in Routine::calls.
   std::vector<std::span<const std::uint8_t>> arguments;  ///< As logged, one for each parameter.
-  std::string text;                                  ///< `play_sound(handle = 3, loop = 0)`.
+  std::string text;                                      ///< `play_sound(handle = 3, loop = 0)`.
 };
 
 }  // namespace doppel

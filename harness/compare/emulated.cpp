@@ -19,23 +19,26 @@ constexpr std::uint32_t exit_tag = 0x2000;
 std::int64_t budget_of(const Schema& schema) {
   constexpr std::int64_t base = 1'000'000;
   constexpr std::int64_t blocks_a_byte = 64;
-  return schema.routine.budget.value_or(base + blocks_a_byte * static_cast<std::int64_t>(schema.longest_encoding() - schema.size));
+  return schema.routine.budget.value_or(
+      base + blocks_a_byte * static_cast<std::int64_t>(schema.longest_encoding() - schema.size));
 }
 
 std::string how_to_declare(const emu::Import& import) {
-  const std::string target = import.name.empty()
-                                 ? fmt::format("import_ordinal(\"{}\", {})", import.library, import.ordinal)
-                                 : fmt::format("named(\"{}\")", import.name);
-  return fmt::format("used the import {}, which has no model; with its real signature and convention, "
-                     "declare `const Callee<std::int32_t()> callee{{\"callee\", {}, stdcall}};` and add "
-                     "`.stub(callee)`",
-                     import.label(), target);
+  const std::string target = import.name.empty() ? fmt::format("import_ordinal(\"{}\", {})",
+                                                               import.library, import.ordinal)
+                                                 : fmt::format("named(\"{}\")", import.name);
+  return fmt::format(
+      "used the import {}, which has no model; with its real signature and convention, "
+      "declare `const Callee<std::int32_t()> callee{{\"callee\", {}, stdcall}};` and add "
+      "`.stub(callee)`",
+      import.label(), target);
 }
 
 }  // namespace
 
-EmulatedOriginal::EmulatedOriginal(Stage& stage, CallLog& calls, const Bridge& bridge, const emu::Image& image,
-                                   const Wiring& wiring, emu::Machine::Options options)
+EmulatedOriginal::EmulatedOriginal(Stage& stage, CallLog& calls, const Bridge& bridge,
+                                   const emu::Image& image, const Wiring& wiring,
+                                   emu::Machine::Options options)
     : caller(stage.memory, stage.arena, image, options),
       stage_(stage),
       calls_(calls),
@@ -63,11 +66,13 @@ EmulatedOriginal::EmulatedOriginal(Stage& stage, CallLog& calls, const Bridge& b
   for (std::uint32_t index = 0; index < routine_.exits.size(); ++index) {
     machine.intercept(routine_.exits[index].address, exit_tag + index);
   }
-  for (const auto& [address, name] : routine_.runtime) caller.model(address, *emu::find_runtime_function(name));
+  for (const auto& [address, name] : routine_.runtime)
+    caller.model(address, *emu::find_runtime_function(name));
 
   // Mostly noise, with the top bit set so that it is no pointer; now and then what code tests for.
   Random random(0);
-  for (std::uint32_t& word : garbage_cycle_) word = static_cast<std::uint32_t>(random.next()) | 0x80000000;
+  for (std::uint32_t& word : garbage_cycle_)
+    word = static_cast<std::uint32_t>(random.next()) | 0x80000000;
   std::ranges::copy(std::array{0U, 1U, ~0U, 0U, 0x7F7F7F7FU, 0x100U}, garbage_cycle_.begin() + 8);
 }
 
@@ -82,7 +87,8 @@ void EmulatedOriginal::run_with(std::uint32_t garbage, Outcome& outcome) {
   run_case(garbage, true, outcome);
 }
 
-[[gnu::always_inline]] inline void EmulatedOriginal::run_case(std::uint32_t garbage, bool thorough, Outcome& outcome) {
+[[gnu::always_inline]] inline void EmulatedOriginal::run_case(std::uint32_t garbage, bool thorough,
+                                                              Outcome& outcome) {
   calls_.begin(outcome.calls);
   caller.machine.budget = budget_;
   caller.machine.begin(garbage_ = garbage, thorough);
@@ -90,7 +96,9 @@ void EmulatedOriginal::run_with(std::uint32_t garbage, Outcome& outcome) {
   stage_.memory.take_changes(outcome.changes);
 }
 
-[[gnu::always_inline]] inline void EmulatedOriginal::finish(const emu::Stop& first, const Bridge& bridge, Outcome& outcome) {
+[[gnu::always_inline]] inline void EmulatedOriginal::finish(const emu::Stop& first,
+                                                            const Bridge& bridge,
+                                                            Outcome& outcome) {
   const emu::Stop* stop = &first;
   try {
     while (stop->kind == Kind::intercepted && stop->tag < forbidden_tag) {
@@ -116,7 +124,8 @@ void EmulatedOriginal::run_with(std::uint32_t garbage, Outcome& outcome) {
       outcome.exit = exit.address;
       outcome.result.resize(4 * exit.outputs.size());
       std::uint8_t* value = outcome.result.data();
-      for (const Output& output : exit.outputs) store_bits(std::exchange(value, value + 4), 4, caller.get(output.location));
+      for (const Output& output : exit.outputs)
+        store_bits(std::exchange(value, value + 4), 4, caller.get(output.location));
     } else {
       explain(*stop, bridge, outcome);
     }
@@ -158,38 +167,58 @@ const emu::Stop* EmulatedOriginal::answer(const emu::Stop& stop, Outcome& outcom
   return &caller.answer(bridge.layout, bytes, garbage_);
 }
 
-void EmulatedOriginal::explain(const emu::Stop& stop, const Bridge& bridge, Outcome& outcome) const {
+void EmulatedOriginal::explain(const emu::Stop& stop, const Bridge& bridge,
+                               Outcome& outcome) const {
   outcome.stop = stop;
   outcome.ending = Ending::unknown;
   std::string& problem = outcome.problem = describe(stop);
   const bool is_access = stop.kind == Kind::read_fault || stop.kind == Kind::write_fault;
   if (stop.kind == Kind::returned) {
-    problem = "does not fit its declaration (a wrong binding): " + caller.explain_return(bridge.layout);
+    problem =
+        "does not fit its declaration (a wrong binding): " + caller.explain_return(bridge.layout);
   } else if (stop.kind == Kind::intercepted) {
-    problem = fmt::format("called {} at {}, which the binding forbids", routine_.forbidden[stop.tag - forbidden_tag].what, stop.at);
+    problem = fmt::format("called {} at {}, which the binding forbids",
+                          routine_.forbidden[stop.tag - forbidden_tag].what, stop.at);
   } else if (stop.kind == Kind::unknown_import) {
-    problem = how_to_declare(image_.imports[stop.tag]);
+    const emu::Import& import = image_.imports[stop.tag];
+    problem = stage_.arena.thunks().contains(stop.at)
+                  ? how_to_declare(import)
+                  : fmt::format(
+                        "used the import {} as data; declare its slot, with the type that it "
+                        "points to, as `.global<ptr<T>>(\"name\", {})`",
+                        import.label(), import.slot);
   } else if (stop.kind == Kind::missing_code) {
-    problem += fmt::format("; if it is a function, stub it with a Callee; if not, end the run there with .exit({}, \"name\")", stop.at);
+    problem += fmt::format(
+        "; if it is a function, stub it with a Callee; if not, end the run there with .exit({}, "
+        "\"name\")",
+        stop.at);
   } else if (stop.kind == Kind::read_fault && stop.page == stage_.arena.stack().end) {
-    problem = fmt::format("does not fit its declaration (a wrong binding): at {} it reads the stack beyond {}", stop.at,
-                          bridge.layout.kind == Convention::Kind::fragment ? "its frame; give fragment() a larger one"
-                                                                           : "its arguments; give the port another parameter, or check the convention");
+    problem = fmt::format(
+        "does not fit its declaration (a wrong binding): at {} it reads the stack beyond {}",
+        stop.at,
+        bridge.layout.kind == Convention::Kind::fragment
+            ? "its frame; give fragment() a larger one"
+            : "its arguments; give the port another parameter, or check the convention");
   } else if (stop.kind != Kind::unsupported && stop.kind != Kind::changed_code) {
     outcome.ending = Ending::failed;
-    if (stop.kind == Kind::out_of_budget) problem += "; narrow the inputs that bound its loops, or raise budget()";
+    if (stop.kind == Kind::out_of_budget)
+      problem += "; narrow the inputs that bound its loops, or raise budget()";
     if (!is_access) return;
     if (!stop.page) problem += " (a null pointer; non_null() rules it out)";
     for (const Object& object : stage_.schema.objects) {
       if (object.is_fixed || stop.page != object.region.end) continue;
-      problem += fmt::format(" (past the end of {}; {})", object.name,
-                             object.buffer != none ? "tie its length to an input with length_of(), or lengthen it"
-                                                   : fmt::format("it has {} bytes: enlarge its struct, or declare a buffer()", object.size));
+      problem += fmt::format(
+          " (past the end of {}; {})", object.name,
+          object.buffer != none
+              ? "tie its length to an input with length_of(), or lengthen it"
+              : fmt::format("it has {} bytes: enlarge its struct, or declare a buffer()",
+                            object.size));
     }
   }
 }
 
-bool EmulatedOriginal::call_for_port(std::uint32_t callee, const Slot* arguments, Slot* result, Outcome& outcome) {
+bool EmulatedOriginal::call_for_port(std::uint32_t callee, const Slot* arguments, Slot* result,
+                                     Outcome& outcome) {
   const Bridge& bridge = calls_.bridges[callee];
   struct Borrowed {
     void* native;
@@ -205,12 +234,14 @@ bool EmulatedOriginal::call_for_port(std::uint32_t callee, const Slot* arguments
     if (argument.passing == Parameter::Passing::value) {
       std::memcpy(&word, slots, argument.size);
       if (argument.size < 4 && argument.type->kind == Type::Kind::signed_integer) {
-        word = static_cast<std::uint32_t>(static_cast<std::int32_t>(Values(argument.type->kind, argument.size).number(word)));
+        word = static_cast<std::uint32_t>(
+            static_cast<std::int32_t>(Values(argument.type->kind, argument.size).number(word)));
       }
       continue;
     }
     std::uint64_t size = argument.size;
-    if (argument.passing == Parameter::Passing::span) size *= (&word)[1] = static_cast<std::uint32_t>(slots[1]);
+    if (argument.passing == Parameter::Passing::span)
+      size *= (&word)[1] = static_cast<std::uint32_t>(slots[1]);
     if (const std::optional<Address> address = stage_.to_guest(*slots)) {
       word = address->value;
       continue;
@@ -222,11 +253,14 @@ bool EmulatedOriginal::call_for_port(std::uint32_t callee, const Slot* arguments
     }
     if (argument.type == nullptr || size + 16 > stage_.arena.scratch().end - free) {
       outcome.ending = Ending::unknown;
-      outcome.problem = "was passed the port's own memory, of an unknown or too large size; give the parameter a type";
+      outcome.problem =
+          "was passed the port's own memory, of an unknown or too large size; give the parameter a "
+          "type";
       return false;
     }
     word = free.value;
-    borrowed.push_back({native, {free, free + static_cast<std::uint32_t>(size)}, !argument.is_const});
+    borrowed.push_back(
+        {native, {free, free + static_cast<std::uint32_t>(size)}, !argument.is_const});
     std::memcpy(stage_.memory.at(free), native, size);
     free = free + emu::round_up(static_cast<std::uint32_t>(size), 16);
   }
@@ -241,7 +275,8 @@ bool EmulatedOriginal::call_for_port(std::uint32_t callee, const Slot* arguments
   }
   if (inner.ending != Ending::finished || inner.exit) {
     outcome.ending = inner.ending == Ending::finished ? Ending::unknown : inner.ending;
-    outcome.problem = inner.ending == Ending::finished ? "left by one of the routine's exits" : inner.problem;
+    outcome.problem =
+        inner.ending == Ending::finished ? "left by one of the routine's exits" : inner.problem;
     return false;
   }
   stage_.lend_globals();
@@ -256,10 +291,12 @@ bool EmulatedOriginal::call_for_port(std::uint32_t callee, const Slot* arguments
   return true;
 }
 
-std::pair<std::size_t, std::optional<emu::Place>> EmulatedOriginal::locate(const Difference& difference,
-                                                                           const Outcome& outcome) const {
+std::pair<std::size_t, std::optional<emu::Place>> EmulatedOriginal::locate(
+    const Difference& difference, const Outcome& outcome) const {
   const auto place_of = [](const Location& location, std::uint32_t stack, std::uint32_t size) {
-    if (location.reg) return emu::Place{emu::state_of(*location.reg) & 0x11111111ULL * ((1U << std::min(size, 4U)) - 1)};
+    if (location.reg)
+      return emu::Place{emu::state_of(*location.reg) &
+                        0x11111111ULL * ((1U << std::min(size, 4U)) - 1)};
     const Address slot{stack + static_cast<std::uint32_t>(location.offset)};
     return emu::Place{0, {{slot, slot + size}}};
   };
@@ -269,23 +306,28 @@ std::pair<std::size_t, std::optional<emu::Place>> EmulatedOriginal::locate(const
   if (difference.kind == Difference::Kind::result) {
     if (outcome.exit) {
       const auto exit = std::ranges::find(routine_.exits, outcome.exit, &Routine::Exit::address);
-      return {end, place_of(exit->outputs[difference.offset / 4].location, caller.machine.get(esp), 4)};
+      return {end,
+              place_of(exit->outputs[difference.offset / 4].location, caller.machine.get(esp), 4)};
     }
     const std::uint32_t size = difference.type != nullptr ? difference.type->size : 4;
     const Address part = caller.result_area() + difference.offset;
     if (layout.result_pointer) return {end, emu::Place{0, {{part, part + size}}}};
     emu::Place place{layout.returns_in_x87() ? emu::x87_state : 0};
-    for (std::uint32_t at = difference.offset; at < difference.offset + size && at / 4 < layout.result_registers.size(); ++at) {
+    for (std::uint32_t at = difference.offset;
+         at < difference.offset + size && at / 4 < layout.result_registers.size(); ++at) {
       place.state |= emu::state_of(layout.result_registers[at / 4]) & 0x11111111ULL << at % 4;
     }
     return {end, place};
   }
-  if (difference.kind != Difference::Kind::call || difference.offset >= call_steps_.size()) return {end, {}};
+  if (difference.kind != Difference::Kind::call || difference.offset >= call_steps_.size())
+    return {end, {}};
   const std::size_t step = std::min(call_steps_[difference.offset], end - 1);
   if (!difference.word) return {step, {}};
   const Bridge& callee = calls_.bridges[calls_.read(outcome.calls)[difference.offset].callee];
-  const Bridge::Argument& argument = *std::ranges::find(callee.arguments, *difference.word, &Bridge::Argument::word);
-  return {step, place_of(callee.layout.words[argument.word], trace_->steps[step].registers[static_cast<std::size_t>(esp)],
+  const Bridge::Argument& argument =
+      *std::ranges::find(callee.arguments, *difference.word, &Bridge::Argument::word);
+  return {step, place_of(callee.layout.words[argument.word],
+                         trace_->steps[step].registers[static_cast<std::size_t>(esp)],
                          argument.passing == Parameter::Passing::value ? argument.size : 4)};
 }
 

@@ -16,7 +16,7 @@ struct Wiring {
   static Address entry_of(const Routine& routine, const emu::Image& image);
 
   Address entry;
-  std::vector<Address> callees;    ///< For each of the routine's calls.
+  std::vector<Address> callees;  ///< For each of the routine's calls.
   std::vector<Address> forbidden;
   std::set<Address> stops;  ///< Where the routine's own code ends.
 };
@@ -35,8 +35,8 @@ class EmulatedOriginal final : public Side {
   bool call_for_port(std::uint32_t callee, const Slot* arguments, Slot* result, Outcome& outcome);
 
   /// In the last trace: the step before which a differing value was there, and where it was.
-  [[nodiscard]] std::pair<std::size_t, std::optional<emu::Place>> locate(const Difference& difference,
-                                                                         const Outcome& outcome) const;
+  [[nodiscard]] std::pair<std::size_t, std::optional<emu::Place>> locate(
+      const Difference& difference, const Outcome& outcome) const;
 
   [[nodiscard]] std::int64_t cost() const { return budget_ - caller.machine.budget; }
 

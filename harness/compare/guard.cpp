@@ -21,7 +21,8 @@ constexpr std::uint32_t most_ticks = 300;
 
 std::array<struct sigaction, NSIG> previous_handlers;
 
-[[noreturn]] void abandon_from(Outcome::Ending ending, std::string_view problem, std::uintptr_t instruction) {
+[[noreturn]] void abandon_from(Outcome::Ending ending, std::string_view problem,
+                               std::uintptr_t instruction) {
   sigjmp_buf* escape = guard_state.escape;
   if (escape == nullptr) {
     fmt::print(stderr, "doppel: code outside any port {}\n", problem);
@@ -32,7 +33,8 @@ std::array<struct sigaction, NSIG> previous_handlers;
   outcome.ending = ending;
   outcome.problem = problem;
   std::array<void*, 24> frames{};
-  const std::span callers(frames.data(), static_cast<std::size_t>(::backtrace(frames.data(), frames.size())));
+  const std::span callers(frames.data(),
+                          static_cast<std::size_t>(::backtrace(frames.data(), frames.size())));
   outcome.port_stack.clear();
   for (void* frame : callers) {
     const auto address = reinterpret_cast<std::uintptr_t>(frame);
@@ -49,8 +51,9 @@ std::array<struct sigaction, NSIG> previous_handlers;
   sigaddset(&blocked, signal);
   sigaddset(&blocked, SIGVTALRM);
   sigprocmask(SIG_UNBLOCK, &blocked, nullptr);
-  abandon_from(Outcome::Ending::failed, problem,
-               static_cast<std::uintptr_t>(static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]));
+  abandon_from(
+      Outcome::Ending::failed, problem,
+      static_cast<std::uintptr_t>(static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]));
 }
 
 std::string_view describe_crash(int signal, std::uintptr_t address) {
@@ -58,7 +61,8 @@ std::string_view describe_crash(int signal, std::uintptr_t address) {
   if (signal == SIGFPE) return "crashed: a divide error";
   if (signal == SIGABRT) return "aborted";
   if (signal == SIGILL || signal == SIGTRAP) return "crashed: a trap or an invalid instruction";
-  if (address < near_null || address - guest_base < near_null) return "crashed: an access through a null pointer";
+  if (address < near_null || address - guest_base < near_null)
+    return "crashed: an access through a null pointer";
   if ((address - guest_base) >> 32 == 0) return "crashed: an access outside its objects";
   return "crashed: a bad access or a stack overflow";
 }
@@ -70,7 +74,8 @@ void on_crash(int signal, siginfo_t* info, void* context) {
     const Address guest{static_cast<std::uint32_t>(offset)};
     if (offset >> 32 == 0 && !memory->allows_writes(guest) && memory->watch(guest)) return;
   }
-  if (guard_state.escape != nullptr) abandon_in_handler(signal, describe_crash(signal, address), context);
+  if (guard_state.escape != nullptr)
+    abandon_in_handler(signal, describe_crash(signal, address), context);
   sigaction(signal, &previous_handlers[static_cast<std::size_t>(signal)], nullptr);
   // A fault happens again on return; a signal that was sent has to be sent again.
   if (info->si_code <= 0 || signal == SIGTRAP) std::raise(signal);
@@ -89,7 +94,8 @@ void on_tick(int signal, siginfo_t*, void* context) {
     ticks = 0;
     started = now;
   }
-  if (now - started > guard_state.seconds_allowed || ++ticks > most_ticks * guard_state.seconds_allowed) {
+  if (now - started > guard_state.seconds_allowed ||
+      ++ticks > most_ticks * guard_state.seconds_allowed) {
     abandon_in_handler(signal, "did not return", context);
   }
 }
@@ -102,7 +108,8 @@ void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
   sigaddset(&action.sa_mask, SIGVTALRM);
   struct sigaction previous{};
   sigaction(signal, &action, &previous);
-  if (previous.sa_sigaction != handler) previous_handlers[static_cast<std::size_t>(signal)] = previous;
+  if (previous.sa_sigaction != handler)
+    previous_handlers[static_cast<std::size_t>(signal)] = previous;
 }
 
 }  // namespace
@@ -129,7 +136,8 @@ void install_guard() {
   event._sigev_un._tid = ::gettid();
   timer_t timer{};
   const itimerspec period{{0, tick_nanoseconds}, {0, tick_nanoseconds}};
-  if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 || timer_settime(timer, 0, &period, nullptr) != 0) {
+  if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 ||
+      timer_settime(timer, 0, &period, nullptr) != 0) {
     fail("cannot start the timer that stops a hung port: {}", std::strerror(errno));
   }
 }

@@ -56,7 +56,9 @@ bool guarded(Outcome& outcome, Code code) {
 /// by a jump.
 class Unguarded {
  public:
-  Unguarded() : escape_(guard_state.escape), outcome_(guard_state.outcome) { guard_state.escape = nullptr; }
+  Unguarded() : escape_(guard_state.escape), outcome_(guard_state.outcome) {
+    guard_state.escape = nullptr;
+  }
   Unguarded(const Unguarded&) = delete;
   Unguarded& operator=(const Unguarded&) = delete;
   ~Unguarded() {

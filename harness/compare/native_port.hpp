@@ -11,7 +11,8 @@ namespace doppel {
 class NativePort final : public Side {
  public:
   /// `emulator` gives what runs callees that are left original; null without the binary.
-  NativePort(Stage& stage, CallLog& calls, const Bridge& bridge, std::function<EmulatedOriginal*()> emulator);
+  NativePort(Stage& stage, CallLog& calls, const Bridge& bridge,
+             std::function<EmulatedOriginal*()> emulator);
 
   void run(const Case& values, Outcome& outcome) override;
 

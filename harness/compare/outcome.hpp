@@ -24,8 +24,8 @@ struct Outcome {
   emu::Changes changes;
   std::vector<std::uint8_t> calls;  ///< See CallLog.
 
-  std::string problem;                     ///< Unless it finished: "had a divide error at 0x401003".
-  emu::Stop stop;                          ///< Of an original that did not finish.
+  std::string problem;  ///< Unless it finished: "had a divide error at 0x401003".
+  emu::Stop stop;       ///< Of an original that did not finish.
   std::vector<std::uintptr_t> port_stack;  ///< Of a port that failed, innermost first.
 
   [[nodiscard]] bool same_as(const Outcome& other) const {

@@ -15,7 +15,8 @@ using doppel::Outcome;
 template <class... Arguments>
 [[noreturn]] void stop_port(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   std::array<char, 400> text;
-  const auto end = fmt::format_to_n(text.data(), text.size(), format, std::forward<Arguments>(arguments)...);
+  const auto end =
+      fmt::format_to_n(text.data(), text.size(), format, std::forward<Arguments>(arguments)...);
   doppel::abandon(Outcome::Ending::failed, {text.data(), end.out});
 }
 
@@ -32,7 +33,8 @@ struct SourceLocation {
   stop_port("has undefined behaviour: {}", what);
 }
 
-[[gnu::noinline]] void log_compare(std::uintptr_t site, std::uint64_t left, std::uint64_t right, std::uint32_t size) {
+[[gnu::noinline]] void log_compare(std::uintptr_t site, std::uint64_t left, std::uint64_t right,
+                                   std::uint32_t size) {
   constexpr std::size_t limit = 4096;
   std::vector<doppel::PortCompare>& log = *doppel::port_compare_sinks.log;
   if (log.size() < limit) log.push_back({site, left, right, size});
@@ -41,8 +43,10 @@ struct SourceLocation {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
-#define DOPPEL_UNDEFINED(check, what)                                       \
-  [[noreturn]] void __wrap___ubsan_handle_##check(const SourceLocation* where) { undefined(what, where); }
+#define DOPPEL_UNDEFINED(check, what)                                            \
+  [[noreturn]] void __wrap___ubsan_handle_##check(const SourceLocation* where) { \
+    undefined(what, where);                                                      \
+  }
 
 #define DOPPEL_COMPARE(name, Word)                                                            \
   void __real___sanitizer_cov_trace_##name(Word, Word);                                       \
@@ -93,7 +97,8 @@ void __real___sanitizer_cov_trace_switch(std::uint64_t, std::uint64_t*);
 void __wrap___sanitizer_cov_trace_switch(std::uint64_t value, std::uint64_t* arms) {
   if (doppel::port_compare_sinks.log != nullptr) {
     for (std::uint64_t* arm = arms + 2; arm < arms + 2 + arms[0]; ++arm) {
-      log_compare(reinterpret_cast<std::uintptr_t>(arm), value, *arm, static_cast<std::uint32_t>((arms[1] + 7) / 8));
+      log_compare(reinterpret_cast<std::uintptr_t>(arm), value, *arm,
+                  static_cast<std::uint32_t>((arms[1] + 7) / 8));
     }
   } else if (doppel::port_compare_sinks.fuzzer) {
     [[clang::musttail]] return __real___sanitizer_cov_trace_switch(value, arms);
@@ -101,8 +106,10 @@ void __wrap___sanitizer_cov_trace_switch(std::uint64_t value, std::uint64_t* arm
 }
 
 /// std::__glibcxx_assert_fail: an index outside a std::array or a span, for one.
-[[noreturn]] void __wrap__ZSt21__glibcxx_assert_failPKciS0_S0_(const char*, int, const char*, const char* condition) {
-  stop_port("has undefined behaviour: the standard library requires {}", condition != nullptr ? condition : "otherwise");
+[[noreturn]] void __wrap__ZSt21__glibcxx_assert_failPKciS0_S0_(const char*, int, const char*,
+                                                               const char* condition) {
+  stop_port("has undefined behaviour: the standard library requires {}",
+            condition != nullptr ? condition : "otherwise");
 }
 
 [[noreturn]] void __wrap___assert_fail(const char* condition, const char*, unsigned, const char*) {

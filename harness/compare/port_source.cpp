@@ -47,7 +47,8 @@ std::string port_source_line(const Outcome& failed) {
   std::string addresses;
   for (const std::uintptr_t frame : failed.port_stack) {
     Dl_info owner{};
-    if (::dladdr(reinterpret_cast<void*>(frame), &owner) != 0 && owner.dli_fbase == program.dli_fbase) {
+    if (::dladdr(reinterpret_cast<void*>(frame), &owner) != 0 &&
+        owner.dli_fbase == program.dli_fbase) {
       addresses += fmt::format(" 0x{:x}", frame - bias);
     }
   }

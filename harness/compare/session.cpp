@@ -12,18 +12,21 @@ namespace {
 using Ending = Outcome::Ending;
 
 /// What a case is run with to see whether the original's outcome follows from it.
-constexpr std::array<std::uint32_t, 6> garbage_kinds{0xCCCCCCCC, 0, 0xFFFFFFFF, 0x7F7F7F7F, 1, 0x9E3779B9};
+constexpr std::array<std::uint32_t, 6> garbage_kinds{0xCCCCCCCC, 0, 0xFFFFFFFF,
+                                                     0x7F7F7F7F, 1, 0x9E3779B9};
 
 Recording::Header header_of(const Routine& routine, const emu::Image& image) {
-  const bool uses_rand = std::ranges::contains(image.imports, "rand", &emu::Import::name) ||
-                         std::ranges::contains(routine.runtime, "rand", &Routine::RuntimeCopy::name);
+  const bool uses_rand =
+      std::ranges::contains(image.imports, "rand", &emu::Import::name) ||
+      std::ranges::contains(routine.runtime, "rand", &Routine::RuntimeCopy::name);
   return {Wiring::entry_of(routine, image), uses_rand};
 }
 
 }  // namespace
 
 struct Session::Parts {
-  Parts(const Routine& routine, const Original& original, std::shared_ptr<const emu::Image> binary, Recording::Header header)
+  Parts(const Routine& routine, const Original& original, std::shared_ptr<const emu::Image> binary,
+        Recording::Header header)
       : image(std::move(binary)),
         entry(header.entry),
         fpu_control(original.fpu_control),
@@ -32,13 +35,16 @@ struct Session::Parts {
         stage(schema, emu::Arena(entry), image.get()),
         calls(stage),
         differ(stage, calls, bridge),
-        port(stage, calls, bridge, [this] { return image ? &emulator(for_port, nullptr) : nullptr; }),
+        port(stage, calls, bridge,
+             [this] { return image ? &emulator(for_port, nullptr) : nullptr; }),
         initial(schema.simplest()) {
     if (!image) return;
     wiring.emplace(stage, *image);
     emulator(quick, nullptr);
     for (const Scalar& scalar : schema.scalars) {
-      if (scalar.object == none || scalar.role != Scalar::Role::number || !schema.objects[scalar.object].is_fixed) continue;
+      if (scalar.object == none || scalar.role != Scalar::Role::number ||
+          !schema.objects[scalar.object].is_fixed)
+        continue;
       const Address address = schema.objects[scalar.object].region.begin + scalar.offset_in_object;
       const std::uint64_t bits = load_bits(stage.memory.at(address), scalar.size);
       if (scalar.values->contains(bits)) scalar.set(initial, bits);
@@ -48,11 +54,12 @@ struct Session::Parts {
 
   EmulatedOriginal& emulator(std::optional<EmulatedOriginal>& which, emu::Trace* steps) {
     if (!image) {
-      fail("{} has only a recording here, and this needs its binary; give --exe {}=PATH", schema.routine.name,
-           schema.routine.original);
+      fail("{} has only a recording here, and this needs its binary; give --exe {}=PATH",
+           schema.routine.name, schema.routine.original);
     }
     if (!which) {
-      which.emplace(stage, calls, bridge, *image, *wiring, emu::Machine::Options{fpu_control, steps});
+      which.emplace(stage, calls, bridge, *image, *wiring,
+                    emu::Machine::Options{fpu_control, steps});
       for (const auto& [address, bytes] : mutations) {
         if (&which == &traced) which->caller.machine.replace_code(address, bytes, true);
       }
@@ -78,9 +85,13 @@ struct Session::Parts {
         bool excused = false;
         for (std::uint32_t at = 0; at < unit; ++at) excused |= inside(word + at);
         if (excused && !access.write && access.range.end <= word + unit) continue;
-        const auto owner = std::ranges::find_if(schema.objects, [&](const Object& object) { return object.region.contains(access.range.begin); });
-        return fmt::format("the original {} outside {}, at {}; enlarge it, or narrow the inputs that index it",
-                           access.write ? "wrote" : "read", owner != schema.objects.end() ? owner->name : "its objects", step.instruction->address);
+        const auto owner = std::ranges::find_if(schema.objects, [&](const Object& object) {
+          return object.region.contains(access.range.begin);
+        });
+        return fmt::format(
+            "the original {} outside {}, at {}; enlarge it, or narrow the inputs that index it",
+            access.write ? "wrote" : "read",
+            owner != schema.objects.end() ? owner->name : "its objects", step.instruction->address);
       }
     }
     return {};
@@ -91,8 +102,10 @@ struct Session::Parts {
     for (const std::uint32_t garbage : garbage_kinds) {
       quick->run_with(garbage, spare);
       std::optional<Difference> difference;
-      while ((difference = differ.first(original, spare)) || (spare.ending == Ending::finished && (difference = differ.first(spare, original)))) {
-        if (difference->kind != Difference::Kind::memory || stage.spot_at(difference->memory.begin).type != nullptr) {
+      while ((difference = differ.first(original, spare)) ||
+             (spare.ending == Ending::finished && (difference = differ.first(spare, original)))) {
+        if (difference->kind != Difference::Kind::memory ||
+            stage.spot_at(difference->memory.begin).type != nullptr) {
           return explain_garbage(*difference);
         }
         differ.garbage_padding.insert(difference->memory.begin);
@@ -110,20 +123,32 @@ struct Session::Parts {
       trace_with(garbage, 200'000);
       if (spare.ending != Ending::finished && first_outcome.ending != Ending::finished) continue;
       const bool finished = spare.ending == Ending::finished;
-      const std::optional<Difference> difference = finished ? differ.first(spare, first_outcome) : differ.first(first_outcome, spare);
+      const std::optional<Difference> difference =
+          finished ? differ.first(spare, first_outcome) : differ.first(first_outcome, spare);
       if (!difference) continue;
-      const auto [end, place] = finished ? traced->locate(*difference, spare) : std::pair{trace.steps.size(), std::optional<emu::Place>{}};
-      const std::optional<std::size_t> step = emu::garbage_source(trace, first, end, place.value_or(emu::Place{}));
+      const auto [end, place] = finished
+                                    ? traced->locate(*difference, spare)
+                                    : std::pair{trace.steps.size(), std::optional<emu::Place>{}};
+      const std::optional<std::size_t> step =
+          emu::garbage_source(trace, first, end, place.value_or(emu::Place{}));
       if (step) {
         const emu::Instruction& reader = *trace.steps[*step].instruction;
-        source = fmt::format("uninitialised stack or an unset register, read by `{}` at {}; if that is an argument, declare it", reader.text, reader.address);
+        source = fmt::format(
+            "uninitialised stack or an unset register, read by `{}` at {}; if that is an argument, "
+            "declare it",
+            reader.text, reader.address);
       } else if (difference->kind == Difference::Kind::result) {
-        source = "the original does not set all of it; if it returns nothing or a narrower type, make the port do the same";
+        source =
+            "the original does not set all of it; if it returns nothing or a narrower type, make "
+            "the port do the same";
       }
       break;
     }
-    return fmt::format("the original's {} depends on garbage: {}", seen.name,
-                       source.empty() ? "uninitialised stack or an unset register; if a stub fills it in, declare writes()" : source);
+    return fmt::format(
+        "the original's {} depends on garbage: {}", seen.name,
+        source.empty()
+            ? "uninitialised stack or an unset register; if a stub fills it in, declare writes()"
+            : source);
   }
 
   std::shared_ptr<const emu::Image> image;
@@ -145,22 +170,27 @@ struct Session::Parts {
 };
 
 std::string_view name_of(Verdict verdict) {
-  constexpr std::array names{"agree", "diverge", "out of domain", "inconclusive", "differs as declared"};
+  constexpr std::array names{"agree", "diverge", "out of domain", "inconclusive",
+                             "differs as declared"};
   return names[static_cast<std::size_t>(verdict)];
 }
 
-Session::Session(const Routine& routine, const Settings& settings) : routine_(routine), settings_(settings) {
+Session::Session(const Routine& routine, const Settings& settings)
+    : routine_(routine), settings_(settings) {
   const Original& original = Suite::instance().original_of(routine);
   if (!routine.entry) fail("{} has no address; add .at(0x401000, cdecl)", routine.name);
   if (routine.port.invoke == nullptr) fail("{} has no port; add .port(function)", routine.name);
-  std::shared_ptr<const emu::Image> image = settings.use_recording ? nullptr : settings.image_of(original);
+  std::shared_ptr<const emu::Image> image =
+      settings.use_recording ? nullptr : settings.image_of(original);
   const std::filesystem::path recording = Recording::path_in(settings.corpus_of(routine));
   if (!image && !std::filesystem::exists(recording)) {
     if (settings.use_recording) fail("{} has no recording; make one with `record`", routine.name);
-    fail("{} needs {}, which was not found, and has no recording; give --exe {}=PATH", routine.name, original.file, original.name);
+    fail("{} needs {}, which was not found, and has no recording; give --exe {}=PATH", routine.name,
+         original.file, original.name);
   }
   try {
-    const Recording::Header header = image ? header_of(routine, *image) : Recording::read_header(recording);
+    const Recording::Header header =
+        image ? header_of(routine, *image) : Recording::read_header(recording);
     parts_ = std::make_unique<Parts>(routine, original, std::move(image), header);
   } catch (const Error& error) {
     fail("{}: {}", routine.name, error.what());
@@ -179,7 +209,8 @@ Verdict Session::run(const Case& values) {
     return original_.ending == Ending::failed ? Verdict::out_of_domain : Verdict::inconclusive;
   }
   parts.port.run(values, port_);
-  if (original_.same_as(port_) && !(parts.quick && parts.quick->caller.machine.edges.holds_any())) [[likely]] {
+  if (original_.same_as(port_) && !(parts.quick && parts.quick->caller.machine.edges.holds_any()))
+      [[likely]] {
     return Verdict::agree;
   }
   return judge(values);
@@ -245,25 +276,31 @@ const emu::Trace& Session::last_trace() const { return parts_->trace; }
 
 std::vector<std::size_t> Session::steps_behind(const Case& values, const Difference& difference) {
   const emu::Trace& steps = trace(values);
-  if (!steps.complete || steps.steps.empty() || difference.kind == Difference::Kind::port_failed) return {};
+  if (!steps.complete || steps.steps.empty() || difference.kind == Difference::Kind::port_failed)
+    return {};
   auto [end, place] = parts_->traced->locate(difference, original_);
   if (place) return emu::slice(steps, end, *place);
   while (end > 0 && steps.steps[end - 1].instruction->flow != emu::Flow::branch) --end;
   if (end == 0) return {};
-  std::vector<std::size_t> behind = emu::slice(steps, end - 1, {steps.steps[end - 1].instruction->reads});
+  std::vector<std::size_t> behind =
+      emu::slice(steps, end - 1, {steps.steps[end - 1].instruction->reads});
   behind.insert(behind.begin(), end - 1);
   return behind;
 }
 
-std::optional<Difference> Session::first_difference(const Outcome& original, const Outcome& port) const {
+std::optional<Difference> Session::first_difference(const Outcome& original,
+                                                    const Outcome& port) const {
   return parts_->differ.first(original, port);
 }
 
-std::vector<LoggedCall> Session::calls_of(const Outcome& outcome) const { return parts_->calls.read(outcome.calls); }
+std::vector<LoggedCall> Session::calls_of(const Outcome& outcome) const {
+  return parts_->calls.read(outcome.calls);
+}
 
 Coverage Session::coverage() const {
   const emu::Machine& used = parts_->emulator(parts_->quick, nullptr).caller.machine;
-  return measure_coverage(*parts_->image, routine_, parts_->entry, parts_->wiring->stops, used.edges.accepted());
+  return measure_coverage(*parts_->image, routine_, parts_->entry, parts_->wiring->stops,
+                          used.edges.accepted());
 }
 
 void Session::mutate(Address address, std::span<const std::uint8_t> bytes, bool on_top) {

@@ -65,8 +65,9 @@ std::shared_ptr<const emu::Image> Settings::image_of(const Original& original) c
   static std::string cached_key;
   static std::shared_ptr<const emu::Image> cached;
   std::error_code ignored;
-  const std::string key = fmt::format("{}\n{}\n{}", original.name, path.string(),
-                                      fs::last_write_time(path, ignored).time_since_epoch().count());
+  const std::string key =
+      fmt::format("{}\n{}\n{}", original.name, path.string(),
+                  fs::last_write_time(path, ignored).time_since_epoch().count());
   if (key == cached_key) return cached;
 
   emu::Image image = emu::Image::load(path, original.base);
@@ -86,7 +87,9 @@ std::shared_ptr<const emu::Image> Settings::image_of(const Original& original) c
 std::string Settings::command_line(std::string_view command, const Routine& routine) const {
   const fs::path nearby = fs::proximate(program_path());
   const bool is_below = *nearby.begin() != "..";
-  const fs::path program = !is_below ? program_path() : nearby.has_parent_path() ? nearby : "." / nearby;
+  const fs::path program = !is_below                  ? program_path()
+                           : nearby.has_parent_path() ? nearby
+                                                      : "." / nearby;
   std::string line = fmt::format("{} {}", shell_word(program.string()), command);
   if (const auto given = exes.find(routine.original); given != exes.end()) {
     line += " --exe " + shell_word(routine.original + "=" + given->second.string());

@@ -42,7 +42,8 @@ Stage::Stage(const Schema& inputs, const emu::Arena& places, const emu::Image* i
     native_values_.emplace_back(native, native + object.size);
   }
   for (const Scalar& scalar : schema.scalars) {
-    if (scalar.role == Scalar::Role::pointer) pointers_.push_back({scalar.offset, scalar.targets.data()});
+    if (scalar.role == Scalar::Role::pointer)
+      pointers_.push_back({scalar.offset, scalar.targets.data()});
   }
   std::uint32_t word = 0;
   for (const Parameter& parameter : schema.routine.port.signature.parameters) {
@@ -72,14 +73,16 @@ void Stage::load(const Case& values) {
   for (std::size_t index = 0; index < values.buffers.size(); ++index) load_buffer(values, index);
   for (const auto [offset, size, buffer] : schema.lengths) {
     store_bits(resolved + offset, size,
-               static_cast<std::uint32_t>(values.buffers[buffer].size()) / schema.buffers[buffer].element_size);
+               static_cast<std::uint32_t>(values.buffers[buffer].size()) /
+                   schema.buffers[buffer].element_size);
   }
   for (const auto [offset, targets] : pointers_) {
     const std::uint64_t choice = load_bits(values.bytes.data() + offset, 4);
     if (choice != 0) store_bits(resolved + offset, 4, extents_[targets[choice - 1]].begin.value);
   }
   for (const auto [word, spare] : signed_narrows_) {
-    resolved_[word] = static_cast<std::uint32_t>(static_cast<std::int32_t>(resolved_[word] << spare) >> spare);
+    resolved_[word] =
+        static_cast<std::uint32_t>(static_cast<std::int32_t>(resolved_[word] << spare) >> spare);
   }
   for (const Schema::Copy& copy : schema.copies) {
     memory.set(extents_[copy.object].begin + copy.to, resolved + copy.from, copy.size);
@@ -119,8 +122,10 @@ void Stage::load_buffer(const Case& values, std::size_t index) {
   const std::vector<std::uint8_t>& bytes = values.buffers[index];
   const auto size = static_cast<std::uint32_t>(bytes.size());
   const std::uint32_t whole = size + (buffer.is_text ? buffer.element_size : 0);
-  const std::uint32_t slack = values.bytes[schema.scalars[buffer.slack].offset] * object.type->alignment;
-  const Address begin = noise_ % 2 != 0 ? object.region.begin + slack : object.region.end - slack - whole;
+  const std::uint32_t slack =
+      values.bytes[schema.scalars[buffer.slack].offset] * object.type->alignment;
+  const Address begin =
+      noise_ % 2 != 0 ? object.region.begin + slack : object.region.end - slack - whole;
   AddressRange& extent = extents_[buffer.object];
   memory.fill(extent, between_objects);
   extent = {begin, begin + whole};
@@ -129,7 +134,8 @@ void Stage::load_buffer(const Case& values, std::size_t index) {
 }
 
 std::uint32_t Stage::object_at(Address address) const {
-  const auto found = std::ranges::find_if(extents_, [&](AddressRange in) { return in.contains(address); });
+  const auto found =
+      std::ranges::find_if(extents_, [&](AddressRange in) { return in.contains(address); });
   return found == extents_.end() ? none : static_cast<std::uint32_t>(found - extents_.begin());
 }
 
@@ -137,18 +143,23 @@ Stage::Spot Stage::spot_at(Address address) const {
   const std::uint32_t index = object_at(address);
   if (index == none) {
     std::string name = image_ != nullptr ? image_->describe(address) : fmt::to_string(address);
-    if (arena.heap().contains(address)) name = fmt::format("heap+0x{:X}", address - arena.heap().begin);
-    if (arena.runtime_state().contains(address)) name = "the heap's record of calls to malloc and free";
+    if (arena.heap().contains(address))
+      name = fmt::format("heap+0x{:X}", address - arena.heap().begin);
+    if (arena.runtime_state().contains(address))
+      name = "the heap's record of calls to malloc and free";
     if (arena.objects().contains(address)) name += " (outside every object)";
     return {name, &internal::type_of<std::uint8_t>(), {address, address + 1}};
   }
   const Object& object = schema.objects[index];
   const std::uint32_t offset = address - extents_[index].begin;
   const Part part = part_at(*object.type, offset % object.type->size);
-  const bool indexed = object.buffer != none || (!object.is_fixed && object.type->kind <= Type::Kind::pointer);
+  const bool indexed =
+      object.buffer != none || (!object.is_fixed && object.type->kind <= Type::Kind::pointer);
   const Address begin = address - offset % object.type->size + part.offset;
-  return {object.name + (indexed ? fmt::format("[{}]", offset / object.type->size) : "") + part.path,
-          part.type, {begin, begin + part.size}};
+  return {
+      object.name + (indexed ? fmt::format("[{}]", offset / object.type->size) : "") + part.path,
+      part.type,
+      {begin, begin + part.size}};
 }
 
 std::string Stage::format_address(Address address) const {
@@ -180,7 +191,8 @@ void Stage::lend_globals() const {
 void Stage::collect_globals() {
   for (const Object* global : natives_) {
     if (std::memcmp(global->native, memory.at(global->region.begin), global->size) == 0) continue;
-    std::memcpy(memory.for_writing(global->region.begin, global->size).data(), global->native, global->size);
+    std::memcpy(memory.for_writing(global->region.begin, global->size).data(), global->native,
+                global->size);
   }
 }
 

@@ -16,12 +16,15 @@ Address connect(Stage& stage, const emu::Image& image, const Target& target, Add
   }
   std::vector<Address> slots;
   if (target.slot) slots.push_back(target.slot);
-  const auto stem = [](std::string_view library) { return lower_case(library.substr(0, library.rfind('.'))); };
+  const auto stem = [](std::string_view library) {
+    return lower_case(library.substr(0, library.rfind('.')));
+  };
   std::vector<std::string> names;
   for (const emu::Import& import : image.imports) {
     names.push_back(import.name);
     if (target.name != nullptr ? import.name == target.name
-                               : target.library != nullptr && import.name.empty() && import.ordinal == target.ordinal &&
+                               : target.library != nullptr && import.name.empty() &&
+                                     import.ordinal == target.ordinal &&
                                      stem(import.library) == stem(target.library)) {
       slots.push_back(import.slot);
     }
@@ -30,7 +33,8 @@ Address connect(Stage& stage, const emu::Image& image, const Target& target, Add
     fail("{} does not import ordinal {} of {}", image.name, target.ordinal, target.library);
   }
   if (slots.empty() && target.name != nullptr) {
-    if (closest(target.name, names) && !image.exports.contains(target.name) && image.names.empty()) {
+    if (closest(target.name, names) && !image.exports.contains(target.name) &&
+        image.names.empty()) {
       fail("{} does not import {}{}", image.name, target.name, did_you_mean(target.name, names));
     }
     return emu::resolve(image, target.name);
@@ -51,14 +55,17 @@ Address Wiring::entry_of(const Routine& routine, const emu::Image& image) {
   return entry;
 }
 
-Wiring::Wiring(Stage& stage, const emu::Image& image) : entry(entry_of(stage.schema.routine, image)) {
+Wiring::Wiring(Stage& stage, const emu::Image& image)
+    : entry(entry_of(stage.schema.routine, image)) {
   const Routine& routine = stage.schema.routine;
   if (routine.calls.size() + routine.forbidden.size() > emu::Arena::callee_limit) {
     fail("there are more than {} callees", emu::Arena::callee_limit);
   }
   const auto stop_at = [&](Address address, std::string_view what) {
-    if (address == entry) fail("{} is at the routine's own entry, so none of its code would be compared", what);
-    if (!stops.insert(address).second) fail("{} is declared twice; keep one declaration of {}", address, what);
+    if (address == entry)
+      fail("{} is at the routine's own entry, so none of its code would be compared", what);
+    if (!stops.insert(address).second)
+      fail("{} is declared twice; keep one declaration of {}", address, what);
   };
   std::uint32_t thunks = 0;
   for (const Routine::Call& call : routine.calls) {
@@ -66,7 +73,8 @@ Wiring::Wiring(Stage& stage, const emu::Image& image) : entry(entry_of(stage.sch
     callees.push_back(connect(stage, image, call.callee->target, thunk));
     stop_at(callees.back(), call.callee->name);
     if (call.answer == Routine::Call::Answer::original && callees.back() == thunk) {
-      fail("{} has no code in {} to leave original; use stub() or model()", call.callee->name, image.name);
+      fail("{} has no code in {} to leave original; use stub() or model()", call.callee->name,
+           image.name);
     }
   }
   for (const Routine::Forbidden& rule : routine.forbidden) {

@@ -79,8 +79,8 @@ OriginalBuilder& OriginalBuilder::names(const char* file) {
 
 RoutineBuilder::RoutineBuilder(const char* original, const char* name, const char* file,
                                std::int32_t line)
-    : routine_(&Suite::instance().routines.emplace_back(fmt::format("{}.{}", original, name),
-                                                        original, fmt::format("{}:{}", file, line))) {}
+    : routine_(&Suite::instance().routines.emplace_back(
+          fmt::format("{}.{}", original, name), original, fmt::format("{}:{}", file, line))) {}
 
 RoutineBuilder& RoutineBuilder::at(const Target& entry, const Convention& convention) {
   routine_->entry = entry;

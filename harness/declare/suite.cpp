@@ -73,8 +73,9 @@ std::vector<const Routine*> Suite::select(const std::vector<std::string>& patter
   }
   std::vector<const Routine*> selected;
   for (const Routine& routine : routines) {
-    if (patterns.empty() ||
-        std::ranges::any_of(patterns, [&](const std::string& each) { return fits(each, routine); })) {
+    if (patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& each) {
+          return fits(each, routine);
+        })) {
       selected.push_back(&find(routine.name));
     }
   }

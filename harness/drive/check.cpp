@@ -68,11 +68,14 @@ class Checker {
       wasted_blocks_ += session_.cost();
       going_ = wasted_blocks_ < most_wasted_blocks;
       if (!going_) {
-        result_.notes.push_back(fmt::format("stopped early, because many cases ran long before {}", session_.reason()));
+        result_.notes.push_back(
+            fmt::format("stopped early, because many cases ran long before {}", session_.reason()));
       }
     } else if (verdict == Verdict::inconclusive) {
       if (result_.inconclusive++ == 0) {
-        result_.message = fmt::format("{}\non: {}", session_.reason(), fmt::join(named_values(session_.schema(), values, true), "; "));
+        result_.message =
+            fmt::format("{}\non: {}", session_.reason(),
+                        fmt::join(named_values(session_.schema(), values, true), "; "));
       }
       going_ = result_.inconclusive < most_inconclusive;
     } else if (verdict == Verdict::excused) {
@@ -83,8 +86,10 @@ class Checker {
     if (options_.observe) options_.observe(values, verdict);
     if (verdict == Verdict::diverge) {
       going_ = false;
-      result_.coverage = session_.recording() != nullptr ? session_.recording()->coverage : count_coverage(session_.coverage());
-      result_.divergence = file != nullptr ? explain(session_, values, *file) : save_and_explain(session_, values);
+      result_.coverage = session_.recording() != nullptr ? session_.recording()->coverage
+                                                         : count_coverage(session_.coverage());
+      result_.divergence =
+          file != nullptr ? explain(session_, values, *file) : save_and_explain(session_, values);
     }
     return going_;
   }
@@ -94,7 +99,9 @@ class Checker {
     for (const Case& values : recording.cases) {
       if (!take(values)) break;
     }
-    result_.notes.push_back(fmt::format("replayed a recording, so no new case was tried; --exe {}=PATH runs the binary", routine_.original));
+    result_.notes.push_back(
+        fmt::format("replayed a recording, so no new case was tried; --exe {}=PATH runs the binary",
+                    routine_.original));
     const CoverageCounts& had = recording.coverage;
     if (had.instructions_covered * 100 < had.instructions * routine_.coverage_floor ||
         had.directions_covered * 100 < had.directions * routine_.coverage_floor) {
@@ -126,12 +133,16 @@ class Checker {
     std::uint64_t limit = usual_search;
     std::size_t known = none;
     Case values = session_.initial_case();
-    for (std::uint64_t tries = 0; going_ && steering.effort() + tries * effort_of_a_try < limit; ++tries) {
+    for (std::uint64_t tries = 0; going_ && steering.effort() + tries * effort_of_a_try < limit;
+         ++tries) {
       if (std::exchange(known, pool_.size()) != pool_.size()) {
         const Coverage coverage = session_.coverage();
         wanted.clear();
-        for (const Coverage::Direction& direction : coverage.not_taken) wanted.insert(direction.first);
-        limit = coverage.reaches(routine_.coverage_floor) ? steering.effort() + tries * effort_of_a_try + usual_search : search_for_missing_code;
+        for (const Coverage::Direction& direction : coverage.not_taken)
+          wanted.insert(direction.first);
+        limit = coverage.reaches(routine_.coverage_floor)
+                    ? steering.effort() + tries * effort_of_a_try + usual_search
+                    : search_for_missing_code;
       }
       // Several steps from one start let one boundary be reached while another holds.
       if (tries % 4 == 0 && (pool_.empty() || random.one_in(3))) {
@@ -151,55 +162,72 @@ class Checker {
     result_.coverage = count_coverage(coverage);
     for (const std::string& violation : coverage.violations) add_doubt(violation);
     for (const Address jump : coverage.flow.unresolved) {
-      result_.notes.push_back(fmt::format("the jump at {} has no table that could be read; only the targets that ran are counted", jump));
+      result_.notes.push_back(fmt::format(
+          "the jump at {} has no table that could be read; only the targets that ran are counted",
+          jump));
     }
-    if (coverage.reaches(routine_.coverage_floor) || result_.inconclusive > 0 || mostly_outside()) return;
-    const auto gap = std::ranges::find_if(coverage.not_taken, [&](const Coverage::Direction& direction) {
-      return coverage.covered.contains(direction.first);
-    });
-    std::string doubt = gap != coverage.not_taken.end() ? describe_gap(coverage, *gap, steering)
-                                                        : fmt::format("{} never ran", *coverage.missed.begin());
+    if (coverage.reaches(routine_.coverage_floor) || result_.inconclusive > 0 || mostly_outside())
+      return;
+    const auto gap =
+        std::ranges::find_if(coverage.not_taken, [&](const Coverage::Direction& direction) {
+          return coverage.covered.contains(direction.first);
+        });
+    std::string doubt = gap != coverage.not_taken.end()
+                            ? describe_gap(coverage, *gap, steering)
+                            : fmt::format("{} never ran", *coverage.missed.begin());
     if (result_.out_of_domain > 0) doubt += "\ncases were out of domain where " + outside_reason_;
-    add_doubt(doubt + "\nwiden the domain or declare the globals it reads; if no input can get there, declare it with "
-                      ".unreachable(begin, end, reason) or .never(branch, destination, reason)");
+    add_doubt(doubt +
+              "\nwiden the domain or declare the globals it reads; if no input can get there, "
+              "declare it with "
+              ".unreachable(begin, end, reason) or .never(branch, destination, reason)");
   }
 
-  std::string describe_gap(const Coverage& coverage, Coverage::Direction gap, Steering& steering) const {
+  std::string describe_gap(const Coverage& coverage, Coverage::Direction gap,
+                           Steering& steering) const {
     const auto [branch, destination] = gap;
     std::set<std::string> compared;
     for (const Case& values : pool_) {
-      if (std::string text = steering.compared_at(values, branch); !text.empty()) compared.insert(text);
+      if (std::string text = steering.compared_at(values, branch); !text.empty())
+        compared.insert(text);
       if (compared.size() == 3) break;
     }
-    return fmt::format("not all of its code ran: `{}` at {} never went to {}{}", coverage.flow.instructions.at(branch).text,
-                       session_.image()->describe(branch), destination,
-                       compared.empty() ? "" : fmt::format("; it compared {}", fmt::join(compared, ", ")));
+    return fmt::format(
+        "not all of its code ran: `{}` at {} never went to {}{}",
+        coverage.flow.instructions.at(branch).text, session_.image()->describe(branch), destination,
+        compared.empty() ? "" : fmt::format("; it compared {}", fmt::join(compared, ", ")));
   }
 
   [[nodiscard]] bool mostly_outside() const {
     return result_.cases * 100 < (result_.cases + result_.out_of_domain) * least_percent_compared;
   }
 
-  void add_doubt(const std::string& doubt) { result_.message += result_.message.empty() ? doubt : "\n" + doubt; }
+  void add_doubt(const std::string& doubt) {
+    result_.message += result_.message.empty() ? doubt : "\n" + doubt;
+  }
 
   void conclude() {
     if (mostly_outside()) {
-      add_doubt(fmt::format("{} of {} cases were out of domain: {}", result_.out_of_domain, result_.out_of_domain + result_.cases, outside_reason_));
+      add_doubt(fmt::format("{} of {} cases were out of domain: {}", result_.out_of_domain,
+                            result_.out_of_domain + result_.cases, outside_reason_));
     } else if (result_.out_of_domain > 0) {
       result_.notes.push_back("out of domain, for example: " + outside_reason_);
     }
     if (result_.cases == 0 && result_.message.empty()) add_doubt("no case was compared");
     if (routine_.coverage_floor < 100) {
-      result_.notes.push_back(fmt::format("passes at {}% coverage: {}", routine_.coverage_floor, routine_.floor_reason));
+      result_.notes.push_back(fmt::format("passes at {}% coverage: {}", routine_.coverage_floor,
+                                          routine_.floor_reason));
     }
     std::vector<std::string> replaced;
     for (const Routine::Call& call : routine_.calls) {
       if (call.answer != Routine::Call::Answer::original) replaced.push_back(call.callee->name);
     }
     replaced.append_range(session_.models_used());
-    if (!replaced.empty()) result_.notes.push_back(fmt::format("stubbed or modelled: {}", fmt::join(replaced, ", ")));
+    if (!replaced.empty())
+      result_.notes.push_back(fmt::format("stubbed or modelled: {}", fmt::join(replaced, ", ")));
     if (result_.divergence) result_.message.clear();
-    result_.status = result_.divergence ? Status::diverge : result_.message.empty() ? Status::pass : Status::inconclusive;
+    result_.status = result_.divergence        ? Status::diverge
+                     : result_.message.empty() ? Status::pass
+                                               : Status::inconclusive;
   }
 
   Session& session_;
@@ -223,7 +251,8 @@ std::string_view name_of(Status status) {
 CoverageCounts count_coverage(const Coverage& coverage) {
   const auto size = [](const auto& set) { return static_cast<std::uint32_t>(set.size()); };
   return {size(coverage.covered) + size(coverage.missed), size(coverage.covered),
-          size(coverage.taken) + size(coverage.not_taken), size(coverage.taken), size(coverage.excluded)};
+          size(coverage.taken) + size(coverage.not_taken), size(coverage.taken),
+          size(coverage.excluded)};
 }
 
 Status worse(Status left, Status right) {
@@ -232,7 +261,8 @@ Status worse(Status left, Status right) {
 
 CheckResult check(Session& session, const CheckOptions& options) {
   const auto start = std::chrono::steady_clock::now();
-  CheckResult result = options.driver != nullptr ? options.driver(session, options) : Checker(session, options).run();
+  CheckResult result = options.driver != nullptr ? options.driver(session, options)
+                                                 : Checker(session, options).run();
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return result;
 }

@@ -82,6 +82,7 @@ struct CheckResult {
 /// Stops at the first divergence. Throws Error for a saved case that cannot be read.
 CheckResult check(Session& session, const CheckOptions& options = {});
 /// The same with a session of its own; an Error becomes the status `error`.
-CheckResult check(const Routine& routine, const Settings& settings, const CheckOptions& options = {});
+CheckResult check(const Routine& routine, const Settings& settings,
+                  const CheckOptions& options = {});
 
 }  // namespace doppel

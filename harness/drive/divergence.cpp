@@ -20,7 +20,7 @@ std::string without_numbers(std::string name) {
 
 bool is_same_fault(const Difference& first, const Difference& now) {
   return now.kind == first.kind && without_numbers(now.name) == without_numbers(first.name) &&
-           (now.kind != Difference::Kind::port_failed || now.port == first.port);
+         (now.kind != Difference::Kind::port_failed || now.port == first.port);
 }
 
 Case shrink_divergence(Session& session, Case values) {
@@ -32,13 +32,16 @@ Case shrink_divergence(Session& session, Case values) {
 }
 
 Divergence explain(Session& session, const Case& values, const fs::path& file) {
-  Divergence divergence{.inputs = named_values(session.schema(), values, true), .file = file.string()};
+  Divergence divergence{.inputs = named_values(session.schema(), values, true),
+                        .file = file.string()};
   const std::string replay = session.settings().command_line("replay", session.routine());
   if (!file.empty()) divergence.replay = fmt::format("{} {}", replay, shell_word(file.string()));
   if (session.run(values) != Verdict::diverge) {
     divergence.name = "outcome";
     divergence.original = "the same on every run";
-    divergence.port = "differed once, but not when run again: it depends on state outside the case, such as a static variable";
+    divergence.port =
+        "differed once, but not when run again: it depends on state outside the case, such as a "
+        "static variable";
     return divergence;
   }
   const Difference difference = session.difference();
@@ -70,7 +73,8 @@ Divergence save_and_explain(Session& session, const Case& values) {
 
 Divergence save_shrunk_and_explain(Session& session, const Case& smallest) {
   try {
-    return explain(session, smallest, save_case(session.schema(), smallest, cache_folder() / session.routine().name));
+    return explain(session, smallest,
+                   save_case(session.schema(), smallest, cache_folder() / session.routine().name));
   } catch (const Error& error) {
     Divergence divergence = explain(session, smallest);
     divergence.inputs = named_values(session.schema(), smallest);
@@ -84,7 +88,8 @@ std::string format_divergence(const Divergence& divergence) {
   const auto add = [&text](std::string_view label, std::string_view value) {
     if (!value.empty()) text += fmt::format("  {:<10}{}\n", label, value);
   };
-  for (const std::string& input : divergence.inputs) add(&input == divergence.inputs.data() ? "inputs" : "", input);
+  for (const std::string& input : divergence.inputs)
+    add(&input == divergence.inputs.data() ? "inputs" : "", input);
   add("differs", divergence.name);
   add("original", divergence.original);
   add("port", divergence.port);

@@ -7,7 +7,6 @@
 #include "emu/support/suggest.hpp"
 #include "harness/support/random.hpp"
 
-
 namespace doppel {
 
 void Schema::fill_noise(const Object& object, std::uint64_t noise, std::uint32_t offset,
@@ -95,7 +94,8 @@ void Schema::run_adjusters(Case& values) const {
 
 std::vector<bool> Schema::reachable(const Case& values) const {
   std::vector<bool> reached(objects.size());
-  for (std::size_t index = 0; index < objects.size(); ++index) reached[index] = objects[index].is_fixed;
+  for (std::size_t index = 0; index < objects.size(); ++index)
+    reached[index] = objects[index].is_fixed;
   // A length is an input even where the pointer is null.
   for (const Length& length : lengths) reached[buffers[length.buffer].object] = true;
   for (bool grew = true; std::exchange(grew, false);) {
@@ -116,7 +116,8 @@ std::vector<std::uint8_t> Schema::encode(const Case& values) const {
   std::vector<std::uint8_t> raw = values.bytes;
   for (const std::vector<std::uint8_t>& bytes : values.buffers) {
     if (&bytes != &values.buffers.back()) {
-      raw.append_range(std::bit_cast<std::array<std::uint8_t, 4>>(static_cast<std::uint32_t>(bytes.size())));
+      raw.append_range(
+          std::bit_cast<std::array<std::uint8_t, 4>>(static_cast<std::uint32_t>(bytes.size())));
     }
     raw.append_range(bytes);
   }
@@ -141,7 +142,8 @@ void Schema::decode(std::span<const std::uint8_t> raw, Case& values) const {
 
 std::size_t Schema::longest_encoding() const {
   std::size_t total = size;
-  for (const Buffer& buffer : buffers) total += 4 + std::size_t{buffer.longest} * buffer.element_size;
+  for (const Buffer& buffer : buffers)
+    total += 4 + std::size_t{buffer.longest} * buffer.element_size;
   return total;
 }
 

@@ -158,7 +158,7 @@ class Schema {
 
   std::set<Values> domains_;
   std::map<std::string, std::uint32_t, std::less<>> scalars_by_name_;
-  std::vector<std::uint32_t> restricted_;   ///< Scalars that some bits are not valid for.
+  std::vector<std::uint32_t> restricted_;    ///< Scalars that some bits are not valid for.
   std::vector<std::uint32_t> unused_bytes_;  ///< Padding in Case::bytes, always zero.
 };
 

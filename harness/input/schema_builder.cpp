@@ -55,7 +55,9 @@ class SchemaBuilder {
     return &domain;
   }
 
-  std::uint32_t reserve(std::uint32_t size) { return std::exchange(schema_.size, schema_.size + size); }
+  std::uint32_t reserve(std::uint32_t size) {
+    return std::exchange(schema_.size, schema_.size + size);
+  }
 
   const Values* share(const Values& values) { return &*schema_.domains_.insert(values).first; }
 
@@ -105,7 +107,8 @@ class SchemaBuilder {
     const AddressRange place{global.address, global.address + type.size};
     for (const Object& other : schema_.objects) {
       if (other.region.overlaps(place)) {
-        fail("the globals {} and {} overlap; check their addresses and types", other.name, global.name);
+        fail("the globals {} and {} overlap; check their addresses and types", other.name,
+             global.name);
       }
     }
     schema_.objects.push_back({global.name, &type, type.size, place, true, global.native});
@@ -149,8 +152,9 @@ class SchemaBuilder {
            parameter.passing != Parameter::Passing::reference)) {
         fail("{} cannot write through {}; make it a T* or a T&", callee.name, option.argument);
       }
-      answers.writes.push_back({index, option.kind == StubOption::Kind::updates,
-                                add_series(option.argument, {Parameter::Passing::value, parameter.type})});
+      answers.writes.push_back(
+          {index, option.kind == StubOption::Kind::updates,
+           add_series(option.argument, {Parameter::Passing::value, parameter.type})});
     }
     schema_.answers.push_back(std::move(answers));
   }
@@ -206,9 +210,11 @@ class SchemaBuilder {
     } else if (type.kind == Type::Kind::pointer) {
       add_pointer(node, type.element, Parameter::Passing::pointer);
     } else if (!node.domain->length_of.empty()) {
-      lengths_.emplace_back(Schema::Length{place(node, type.size), type.size}, node.domain->length_of);
+      lengths_.emplace_back(Schema::Length{place(node, type.size), type.size},
+                            node.domain->length_of);
     } else if (describes_pointer(*node.domain)) {
-      fail("{} is a number, but its domain is one for a pointer; use range() or one_of()", node.name);
+      fail("{} is a number, but its domain is one for a pointer; use range() or one_of()",
+           node.name);
     } else {
       add_scalar(node, Values(type.kind, type.size, *node.domain, node.name));
     }
@@ -292,14 +298,16 @@ class SchemaBuilder {
 
   void follow(const Pointer& pointer) {
     Domain domain = *pointer.node.domain;
-    const Type& type = pointer.pointee != nullptr ? pointer.pointee() : internal::type_of<std::uint8_t>();
+    const Type& type =
+        pointer.pointee != nullptr ? pointer.pointee() : internal::type_of<std::uint8_t>();
     if (domain.extent == Domain::Extent::object && pointer.passing == Parameter::Passing::span) {
       domain = domain | buffer(0, 64);
     } else if (domain.extent == Domain::Extent::object && type.is_character &&
                pointer.passing == Parameter::Passing::pointer) {
       domain = domain | text(0, 32);
     }
-    const auto repeats = static_cast<std::uint32_t>(std::ranges::count(pointer.node.ancestors, &type));
+    const auto repeats =
+        static_cast<std::uint32_t>(std::ranges::count(pointer.node.ancestors, &type));
     const bool too_far = repeats > domain.depth.value_or(3) ||
                          (schema_.objects.size() >= object_limit && !domain.depth);
     std::vector<std::uint32_t> targets;
@@ -322,13 +330,19 @@ class SchemaBuilder {
                                   domain.extent == Domain::Extent::object && domain.has_own_object;
     const std::size_t count = targets.size() + domain.targets.size();
     const bool may_be_null = domain.may_be_null.value_or(usually_nullable) || count == 0;
-    scalar.values = share(Values(Type::Kind::unsigned_integer, 4, range(may_be_null ? 0 : 1, count)));
+    scalar.values =
+        share(Values(Type::Kind::unsigned_integer, 4, range(may_be_null ? 0 : 1, count)));
     for (const std::string& name : domain.targets) aliases_.emplace_back(pointer.scalar, name);
   }
 
   std::uint32_t add_pointee(const Node& pointer, const Type& type, const Domain& domain) {
-    Node node{pointer.name, &type, any(), add_object(pointer.name, type, type.size), 0,
-              pointer.in_long_array, pointer.ancestors};
+    Node node{pointer.name,
+              &type,
+              any(),
+              add_object(pointer.name, type, type.size),
+              0,
+              pointer.in_long_array,
+              pointer.ancestors};
     node.ancestors.push_back(&type);
     if (type.kind <= Type::Kind::pointer) node.name += "[0]";
     if (!domain.intervals.empty()) {
@@ -344,7 +358,8 @@ class SchemaBuilder {
 
   std::uint32_t add_buffer(const std::string& name, const Type& element, Domain domain) {
     constexpr std::uint32_t most_slack = 15;
-    if (domain.shortest > domain.longest) fail("the buffer {} is shorter at most than at least", name);
+    if (domain.shortest > domain.longest)
+      fail("the buffer {} is shorter at most than at least", name);
     Buffer buffer{.element_size = element.size,
                   .shortest = domain.shortest,
                   .longest = domain.longest,
@@ -353,13 +368,14 @@ class SchemaBuilder {
     buffer.slack = add_placement(name + ".slack", most_slack / element.alignment);
     if (buffer.is_text && domain.intervals.empty()) {
       const bool is_signed = element.kind == Type::Kind::signed_integer;
-      domain = is_signed ? range(1, 127) | range(-128, -1) : range(1, (1U << 8 * std::min(element.size, 2U)) - 1);
+      domain = is_signed ? range(1, 127) | range(-128, -1)
+                         : range(1, (1U << 8 * std::min(element.size, 2U)) - 1);
     }
     add_leaves({name + "[0]", &element, &domain}, buffer);
-    buffer.takes_any_bytes =
-        padding_mask(element).empty() && std::ranges::all_of(buffer.leaves, [](const Buffer::Leaf& leaf) {
-          return takes_any_bits(*leaf.values);
-        });
+    buffer.takes_any_bytes = padding_mask(element).empty() &&
+                             std::ranges::all_of(buffer.leaves, [](const Buffer::Leaf& leaf) {
+                               return takes_any_bits(*leaf.values);
+                             });
     schema_.objects[buffer.object].buffer = static_cast<std::uint32_t>(schema_.buffers.size());
     schema_.buffers.push_back(buffer);
     return buffer.object;
@@ -373,11 +389,13 @@ class SchemaBuilder {
     const Type& type = *node.type;
     if (type.kind == Type::Kind::unknown) {
       const Values* byte = share(Values(Type::Kind::unsigned_integer, 1));
-      for (std::uint32_t at = 0; at < type.size; ++at) buffer.leaves.push_back({node.offset + at, byte});
+      for (std::uint32_t at = 0; at < type.size; ++at)
+        buffer.leaves.push_back({node.offset + at, byte});
     } else if (type.kind > Type::Kind::pointer) {
       for_each_member(node, [&](const Node& member) { add_leaves(member, buffer); });
     } else {
-      buffer.leaves.push_back({node.offset, share(Values(type.kind, type.size, *node.domain, node.name))});
+      buffer.leaves.push_back(
+          {node.offset, share(Values(type.kind, type.size, *node.domain, node.name))});
     }
   }
 
@@ -441,7 +459,8 @@ class SchemaBuilder {
   std::set<const Routine::Rule*> used_;
 };
 
-Schema::Schema(const Routine& declared, const emu::Arena& arena, bool uses_rand) : routine(declared) {
+Schema::Schema(const Routine& declared, const emu::Arena& arena, bool uses_rand)
+    : routine(declared) {
   SchemaBuilder(*this, arena).build(uses_rand);
 }
 

@@ -17,8 +17,8 @@ using internal::Type;
 
 /// The smallest named part of a value that holds some byte.
 struct Part {
-  std::string path;             ///< ".position.x", "[3]", ".head+0x10".
-  const Type* type = nullptr;   ///< Null for padding.
+  std::string path;            ///< ".position.x", "[3]", ".head+0x10".
+  const Type* type = nullptr;  ///< Null for padding.
   std::uint32_t offset = 0;
   std::uint32_t size = 1;
 };

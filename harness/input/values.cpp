@@ -21,7 +21,8 @@ std::optional<T> parse_all(std::string_view text, Base... base) {
 
 }  // namespace
 
-Values::Values(Type::Kind type_kind, std::uint32_t bytes, const Domain& domain, std::string_view name)
+Values::Values(Type::Kind type_kind, std::uint32_t bytes, const Domain& domain,
+               std::string_view name)
     : kind(type_kind), size(bytes) {
   const long double least = number(bits_at(whole().low));
   const long double most = number(bits_at(whole().high));

@@ -24,7 +24,8 @@ class Values {
   };
 
   /// Throws Error if the domain does not suit the type. `name` is for that message.
-  Values(Type::Kind kind, std::uint32_t size, const Domain& domain = {}, std::string_view name = {});
+  Values(Type::Kind kind, std::uint32_t size, const Domain& domain = {},
+         std::string_view name = {});
 
   [[nodiscard]] std::uint64_t mask() const { return ~std::uint64_t{0} >> (64 - 8 * size); }
   [[nodiscard]] bool is_float() const { return kind == Type::Kind::floating; }

@@ -18,6 +18,7 @@ namespace {
 constexpr std::size_t bytes_a_line = 48;
 constexpr std::size_t brief_bytes = 64;
 constexpr std::size_t brief_lines = 40;
+constexpr std::ptrdiff_t most_zeros_shown = 4;
 constexpr std::size_t shortest_run = 3;
 
 class CaseWriter {
@@ -31,6 +32,8 @@ class CaseWriter {
     for (const Buffer& buffer : schema_.buffers) {
       if (!reached_[buffer.object]) texts_[buffer.slack].clear();
     }
+    const bool hides_zeros = brief_ && std::ranges::count(texts_, "0") > most_zeros_shown;
+    if (hides_zeros) std::ranges::replace(texts_, std::string("0"), std::string());
     std::vector<std::string> lines;
     for (std::size_t index = 0; index < texts_.size(); ++index) {
       if (!texts_[index].empty()) lines.push_back(take_line(index));
@@ -42,6 +45,7 @@ class CaseWriter {
     for (const Buffer& buffer : schema_.buffers) {
       if (reached_[buffer.object]) lines.push_back(line_for(buffer));
     }
+    if (hides_zeros) lines.emplace_back(lines.empty() ? "(all are 0)" : "(the rest are 0)");
     // Tells a global that later gets named fields from one that is newly declared.
     for (const Object& object : schema_.objects) {
       if (!brief_ && object.is_fixed && object.noise.size() == 1 &&

@@ -20,7 +20,8 @@ constexpr std::uint64_t hash_of(std::string_view text) {
 
 /// A number below `bound`, from 64 random bits. A bound of 0 stands for 2^64.
 constexpr std::uint64_t scale(std::uint64_t bits, std::uint64_t bound) {
-  return bound == 0 ? bits : static_cast<std::uint64_t>(static_cast<__uint128_t>(bits) * bound >> 64);
+  return bound == 0 ? bits
+                    : static_cast<std::uint64_t>(static_cast<__uint128_t>(bits) * bound >> 64);
 }
 
 /// The wyrand generator: one multiplication a number, and the same sequence everywhere.

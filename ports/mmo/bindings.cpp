@@ -16,10 +16,12 @@ DOPPEL_ROUTINE(mmo, small_map).at(0x48B7F0, thiscall).port(small_map_at).args("s
     .field(&Scene::rows, range(-1, 64));
 // clang-format on
 
-// The published code of the step ends at 0x4821B2, so all that the rest of it would use is compared there.
+// The published code of the step ends at 0x4821B2, so all that the rest of it would use is compared
+// there.
 void declare_move_step(RoutineBuilder& routine) {
   // Larger sizes would index past the table of small maps, unless their size in points wraps.
-  const Domain map_count = range(-1, 64) | one_of(0x100000, 0x1FFFFF, 0x200000, 0x200001, 0x200040, INT32_MAX, INT32_MIN, -0x1FFFFF);
+  const Domain map_count = range(-1, 64) | one_of(0x100000, 0x1FFFFF, 0x200000, 0x200001, 0x200040,
+                                                  INT32_MAX, INT32_MIN, -0x1FFFFF);
   routine.at(0x4820C0, thiscall)
       .args("actor", "step", "angle", "context")
       .global("table", 0x4EF660, quarter_sine)
@@ -29,8 +31,15 @@ void declare_move_step(RoutineBuilder& routine) {
       .field(&Scene::columns, map_count)
       .field(&Scene::rows, map_count)
       .exit(0x4821B2, "inside",
-            {{"x", ebx}, {"y", ebp}, {"small_map", eax}, {"cell_x", slot(0x18)}, {"cell_y", slot(0x1C)},
-             {"actor", esi}, {"result", slot(0x10)}, {"height_offset", slot(0x14)}, {"under_ceiling", slot(0x24)}})
+            {{"x", ebx},
+             {"y", ebp},
+             {"small_map", eax},
+             {"cell_x", slot(0x18)},
+             {"cell_y", slot(0x1C)},
+             {"actor", esi},
+             {"result", slot(0x10)},
+             {"height_offset", slot(0x14)},
+             {"under_ceiling", slot(0x24)}})
       .unreachable(0x482170, 0x482175, "x is not negative here; cell_split covers this")
       .unreachable(0x48218E, 0x482193, "y is not negative here; cell_split covers this");
 }
@@ -39,7 +48,8 @@ WayOut leave_move_step(const Actor& actor, const std::optional<Destination>& to)
   constexpr std::int32_t outside_the_scene = 2;
   constexpr LandingStart start;
   if (!to) return returned(outside_the_scene);
-  return leave(0x4821B2, to->x, to->y, to->small_map, to->cell_x, to->cell_y, &actor, 0, start.height_offset, start.under_ceiling);
+  return leave(0x4821B2, to->x, to->y, to->small_map, to->cell_x, to->cell_y, &actor, 0,
+               start.height_offset, start.under_ceiling);
 }
 
 DOPPEL_ROUTINE(mmo, move_step)
@@ -53,7 +63,12 @@ void declare_cell_split(RoutineBuilder& routine) {
   routine.at(0x48215A, fragment(0x38, ebx, ebp))
       .args("x", "y")
       .exit(0x4821AD, "split",
-            {{"map_x", slot(0)}, {"map_y", slot(4)}, {"cell_x", slot(0x20)}, {"cell_y", slot(0x24)}, {"x", ebx}, {"y", ebp}});
+            {{"map_x", slot(0)},
+             {"map_y", slot(4)},
+             {"cell_x", slot(0x20)},
+             {"cell_y", slot(0x24)},
+             {"x", ebx},
+             {"y", ebp}});
 }
 
 WayOut leave_cell_split(std::int32_t x, std::int32_t y, GridPosition column, GridPosition row) {
@@ -67,11 +82,17 @@ DOPPEL_ROUTINE(mmo, cell_split).with(declare_cell_split).port([](std::int32_t x,
 namespace {
 
 const Callee<decltype(find_door)> door{"find_door", 0x48CA20, thiscall, {"scene", "id"}};
-const Callee<decltype(find_floor)> floor{
-    "find_floor", 0x491290, thiscall,
-    {"map", "cell_x", "cell_y", "z", "climb_limit", "height", "under_ceiling", "height_offset", "context"}};
-const Callee<decltype(enter_small_map)> enter{"enter_small_map", indirect, thiscall, {"actor", "map"}};
-const Callee<decltype(log_failure)> log{"log_failure", import_slot(0x4BE000), cdecl, {"level", "format", "condition", "line", "function"}};
+const Callee<decltype(find_floor)> floor{"find_floor",
+                                         0x491290,
+                                         thiscall,
+                                         {"map", "cell_x", "cell_y", "z", "climb_limit", "height",
+                                          "under_ceiling", "height_offset", "context"}};
+const Callee<decltype(enter_small_map)> enter{
+    "enter_small_map", indirect, thiscall, {"actor", "map"}};
+const Callee<decltype(log_failure)> log{"log_failure",
+                                        import_slot(0x4BE000),
+                                        cdecl,
+                                        {"level", "format", "condition", "line", "function"}};
 
 WayOut collide(Actor& actor, Destination to, LandingStart start, std::int32_t result) {
   const auto [kind, found, offset] = land(actor, to, start);
@@ -87,19 +108,22 @@ WayOut collide(Actor& actor, Destination to, LandingStart start, std::int32_t re
 
 std::int32_t find_door(Scene& scene, std::uint32_t id) { return door(scene, id); }
 
-ptr<Cell> find_floor(ptr<SmallMap> map, std::int32_t cell_x, std::int32_t cell_y, std::int32_t z, std::int32_t climb_limit,
-                     std::int32_t height, std::int32_t under_ceiling, std::int32_t& height_offset, std::uint32_t context) {
+ptr<Cell> find_floor(ptr<SmallMap> map, std::int32_t cell_x, std::int32_t cell_y, std::int32_t z,
+                     std::int32_t climb_limit, std::int32_t height, std::int32_t under_ceiling,
+                     std::int32_t& height_offset, std::uint32_t context) {
   return floor(map, cell_x, cell_y, z, climb_limit, height, under_ceiling, height_offset, context);
 }
 
 std::int32_t enter_small_map(Actor& actor, ptr<SmallMap> map) { return enter(actor, map); }
 
-void log_failure(std::int32_t level, Address format, Address condition, std::int32_t line, Address function) {
+void log_failure(std::int32_t level, Address format, Address condition, std::int32_t line,
+                 Address function) {
   log(level, format, condition, line, function);
 }
 
 DOPPEL_ROUTINE(mmo, collision)
-    .at(0x48222C, fragment(0x38, esi, ebx, ebp, slot(0x18), slot(0x1C), slot(0x20), slot(0x14), slot(0x24), slot(0x34), slot(0x10))
+    .at(0x48222C, fragment(0x38, esi, ebx, ebp, slot(0x18), slot(0x1C), slot(0x20), slot(0x14),
+                           slot(0x24), slot(0x34), slot(0x10))
                       .return_address_at(0x28))
     .port(collide)
     .args("actor", "to", "start", "result")
@@ -116,7 +140,8 @@ DOPPEL_ROUTINE(mmo, collision)
     .stub(enter, answers(1))
     .stub(log)
     .exit(0x4823A2, "blocked", {{"height_offset", slot(0x14)}})
-    .exit(0x482330, "monster", {{"floor", edi}, {"height_offset", slot(0x14)}, {"x", ebx}, {"y", ebp}})
+    .exit(0x482330, "monster",
+          {{"floor", edi}, {"height_offset", slot(0x14)}, {"x", ebx}, {"y", ebp}})
     .exit(0x48241E, "moved", {{"floor", edi}, {"height_offset", slot(0x14)}});
 
 }  // namespace mmo

@@ -15,6 +15,7 @@ doppel::WayOut leave_move_step(const Actor& actor, const std::optional<Destinati
 
 /// All of cell_split's binding but its port.
 void declare_cell_split(doppel::RoutineBuilder& routine);
-doppel::WayOut leave_cell_split(std::int32_t x, std::int32_t y, GridPosition column, GridPosition row);
+doppel::WayOut leave_cell_split(std::int32_t x, std::int32_t y, GridPosition column,
+                                GridPosition row);
 
 }  // namespace mmo

@@ -41,11 +41,12 @@ Landing land(Actor& actor, const Destination& to, LandingStart start = {});
 
 // The rest of the game. Their code is not published, so the names are guesses.
 std::int32_t find_door(Scene& scene, std::uint32_t id);
-doppel::ptr<Cell> find_floor(doppel::ptr<SmallMap> map, std::int32_t cell_x, std::int32_t cell_y, std::int32_t z,
-                             std::int32_t climb_limit, std::int32_t height, std::int32_t under_ceiling,
-                             std::int32_t& height_offset, std::uint32_t context);
+doppel::ptr<Cell> find_floor(doppel::ptr<SmallMap> map, std::int32_t cell_x, std::int32_t cell_y,
+                             std::int32_t z, std::int32_t climb_limit, std::int32_t height,
+                             std::int32_t under_ceiling, std::int32_t& height_offset,
+                             std::uint32_t context);
 std::int32_t enter_small_map(Actor& actor, doppel::ptr<SmallMap> map);
-void log_failure(std::int32_t level, doppel::Address format, doppel::Address condition, std::int32_t line,
-                 doppel::Address function);
+void log_failure(std::int32_t level, doppel::Address format, doppel::Address condition,
+                 std::int32_t line, doppel::Address function);
 
 }  // namespace mmo

@@ -61,7 +61,8 @@ struct Actor {
 /// Null outside the scene.
 doppel::ptr<SmallMap> small_map_at(const Scene& scene, std::int32_t x, std::int32_t y);
 
-/// A coordinate as a small map and a cell in it. Both round toward zero, so -33 is cell -1 of map 0.
+/// A coordinate as a small map and a cell in it. Both round toward zero, so -33 is cell -1 of map
+/// 0.
 struct GridPosition {
   std::int32_t map, cell;
 };

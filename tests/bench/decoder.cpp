@@ -44,8 +44,10 @@ std::vector<std::uint8_t> make_stream(std::size_t& size) {
     const std::uint64_t bits = random.below(32);
     const std::uint64_t extra = random.below(64);
     constexpr std::array<std::uint64_t, 6> controls{0, 0x1D, 0x20, 0x40, 0x60, 0x80};
-    const std::array<std::uint64_t, 6> lengths{bits % 29 + 1, extra + 30, bits % 4 + 3, bits + 7, extra + 7, extra % 4 + 3};
-    const std::array<std::uint64_t, 6> fields{bits % 29, 0, bits, bits, bits, extra % 4 * 32 + bits};
+    const std::array<std::uint64_t, 6> lengths{bits % 29 + 1, extra + 30, bits % 4 + 3,
+                                               bits + 7,      extra + 7,  extra % 4 + 3};
+    const std::array<std::uint64_t, 6> fields{bits % 29, 0,    bits,
+                                              bits,      bits, extra % 4 * 32 + bits};
     put(controls[form] + fields[form]);
     if (form >= 3) put(random.next());
     if (form == 1 || form == 4) put(extra);
@@ -66,12 +68,16 @@ Row measure_decoder() {
   double port = 1e9;
   double bytewise = 1e9;
   for (std::int32_t round = 0; round < 9; ++round) {
-    port = std::min(port, seconds_of([&] { static_cast<void>(ddsystem::decompress(ours, stream)); }));
-    bytewise = std::min(bytewise, seconds_of([&] { decode_bytewise(theirs.data(), theirs.data() + size, stream.data()); }));
+    port =
+        std::min(port, seconds_of([&] { static_cast<void>(ddsystem::decompress(ours, stream)); }));
+    bytewise = std::min(bytewise, seconds_of([&] {
+                          decode_bytewise(theirs.data(), theirs.data() + size, stream.data());
+                        }));
   }
   if (ours != theirs) fail("the two decoders disagree");
   const double megabytes = static_cast<double>(size) / 1e6;
-  return {"the DDP decompressor port", "MB/s", megabytes / port, "byte at a time", megabytes / bytewise};
+  return {"the DDP decompressor port", "MB/s", megabytes / port, "byte at a time",
+          megabytes / bytewise};
 }
 
 }  // namespace doppel::bench

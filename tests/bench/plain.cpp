@@ -30,13 +30,18 @@ PlainHarness::PlainHarness(Session& session)
     uc_mem_write(engine_, range.begin.value, stage_.memory.at(range.begin), range.size());
   };
   constexpr std::uint32_t data = UC_PROT_READ | UC_PROT_WRITE;
-  for (const emu::Section& section : image.sections) map(section.range, section.executable ? UC_PROT_ALL : data);
-  for (const AddressRange range : {stage_.arena.stack(), stage_.arena.runtime_state()}) map(range, data);
+  for (const emu::Section& section : image.sections)
+    map(section.range, section.executable ? UC_PROT_ALL : data);
+  for (const AddressRange range : {stage_.arena.stack(), stage_.arena.runtime_state()})
+    map(range, data);
   for (const Object& object : stage_.schema.objects) {
     if (!object.is_fixed) map(object.region, data);
   }
-  // `until` starts a page with nothing mapped below it, so Unicorn does not translate anew each run.
-  const AddressRange thunks{stage_.arena.return_thunk(), stage_.arena.import_thunk(static_cast<std::uint32_t>(image.imports.size()))};
+  // `until` starts a page with nothing mapped below it, so Unicorn does not translate anew each
+  // run.
+  const AddressRange thunks{
+      stage_.arena.return_thunk(),
+      stage_.arena.import_thunk(static_cast<std::uint32_t>(image.imports.size()))};
   uc_mem_map(engine_, thunks.begin.value, thunks.size(), UC_PROT_READ | UC_PROT_EXEC);
   const std::uint16_t control = Suite::instance().original_of(session.routine()).fpu_control;
   const std::uint32_t empty_stack = 0xFFFF;
@@ -44,20 +49,24 @@ PlainHarness::PlainHarness(Session& session)
   uc_reg_write(engine_, UC_X86_REG_FPTAG, &empty_stack);
 
   uc_hook hook = 0;
-  uc_hook_add(engine_, &hook, UC_HOOK_BLOCK, reinterpret_cast<void*>(count_block), static_cast<void*>(&counters), 1, 0);
+  uc_hook_add(engine_, &hook, UC_HOOK_BLOCK, reinterpret_cast<void*>(count_block),
+              static_cast<void*>(&counters), 1, 0);
   const auto stop_in = [&](Address first, Address last) {
-    uc_hook_add(engine_, &hook, UC_HOOK_CODE, reinterpret_cast<void*>(on_stop), this, first.value, last.value);
+    uc_hook_add(engine_, &hook, UC_HOOK_CODE, reinterpret_cast<void*>(on_stop), this, first.value,
+                last.value);
   };
   for (const Address address : wiring_.stops) {
     if (!thunks.contains(address)) stop_in(address, address);
   }
-  if (!session.routine().calls.empty() || !session.models_used().empty()) stop_in(thunks.begin + emu::page_size, thunks.end);
+  if (!session.routine().calls.empty() || !session.models_used().empty())
+    stop_in(thunks.begin + emu::page_size, thunks.end);
 }
 
 std::uint32_t PlainHarness::get(const Location& location) const {
   std::uint32_t word = 0;
   uc_reg_read(engine_, register_ids[static_cast<std::size_t>(location.reg.value_or(esp))], &word);
-  if (!location.reg) uc_mem_read(engine_, word + static_cast<std::uint32_t>(location.offset), &word, 4);
+  if (!location.reg)
+    uc_mem_read(engine_, word + static_cast<std::uint32_t>(location.offset), &word, 4);
   return word;
 }
 
@@ -98,11 +107,15 @@ void PlainHarness::answer_stub(std::uint32_t callee) {
   std::array<std::uint32_t, 16> words{};
   std::array<Slot, 16> slots{};
   std::array<Slot, 2> result{};
-  std::ranges::transform(bridge.layout.words, words.begin(), [this](const Location& at) { return get(at); });
+  std::ranges::transform(bridge.layout.words, words.begin(),
+                         [this](const Location& at) { return get(at); });
   for (const Bridge::Argument& argument : bridge.arguments) {
     const Address address{words[argument.word]};
-    if (argument.passing == Parameter::Passing::value || argument.is_const || argument.size > largest_read) continue;
-    uc_mem_read(engine_, address.value, stage_.memory.for_writing(address, argument.size).data(), argument.size);
+    if (argument.passing == Parameter::Passing::value || argument.is_const ||
+        argument.size > largest_read)
+      continue;
+    uc_mem_read(engine_, address.value, stage_.memory.for_writing(address, argument.size).data(),
+                argument.size);
   }
   bridge.to_slots(stage_, words.data(), slots.data(), false);
   calls_.answer(callee, slots.data(), result.data(), false);
@@ -120,7 +133,8 @@ void PlainHarness::answer_stub(std::uint32_t callee) {
 void PlainHarness::answer_import(const emu::RuntimeFunction& function) {
   std::array<std::uint32_t, 4> words{};
   uc_mem_read(engine_, get(esp) + 4, words.data(), 4 * function.words);
-  const long double value = std::bit_cast<double>(function.run({stage_.memory, stage_.arena, words.data()}));
+  const long double value =
+      std::bit_cast<double>(function.run({stage_.memory, stage_.arena, words.data()}));
   std::uint32_t status = 0;
   uc_reg_read(engine_, UC_X86_REG_FPSW, &status);
   status = (status & ~0x3800U) | ((status - 0x800) & 0x3800);
@@ -138,7 +152,8 @@ bool PlainHarness::memory_agrees(const emu::Changes& by_port) {
     uc_mem_read(engine_, extent.begin.value, read_back_.data(), extent.size());
     // Where the port wrote, compare with that, then put the starting bytes there for the rest.
     for (const emu::ChangedLine& line : by_port) {
-      const AddressRange part{std::max(line.address, extent.begin), std::min(line.address + line.size, extent.end)};
+      const AddressRange part{std::max(line.address, extent.begin),
+                              std::min(line.address + line.size, extent.end)};
       if (part.begin >= part.end) continue;
       std::uint8_t* read = &read_back_[part.begin - extent.begin];
       same &= std::memcmp(read, &line.bytes[part.begin - line.address], part.size()) == 0;
@@ -153,30 +168,36 @@ Verdict PlainHarness::run(const Case& values) {
   const Outcome& port = session_.run_port(values);
   for (std::uint32_t object = 0; object < stage_.schema.objects.size(); ++object) {
     const AddressRange extent = stage_.extent(object);
-    if (extent.size() != 0) uc_mem_write(engine_, extent.begin.value, stage_.memory.at(extent.begin), extent.size());
+    if (extent.size() != 0)
+      uc_mem_write(engine_, extent.begin.value, stage_.memory.at(extent.begin), extent.size());
   }
   const emu::CallLayout& layout = bridge_.layout;
   const Address until = stage_.arena.return_thunk();
   put(esp, (stage_.arena.stack().end - layout.frame_size).value);
   if (layout.return_slot) put(slot(static_cast<std::int32_t>(*layout.return_slot)), until.value);
-  for (std::size_t word = 0; word < layout.words.size(); ++word) put(layout.words[word], stage_.words()[word]);
+  for (std::size_t word = 0; word < layout.words.size(); ++word)
+    put(layout.words[word], stage_.words()[word]);
   calls_.begin(log_);
   exit_ = {};
-  const uc_err error = uc_emu_start(engine_, wiring_.entry.value, until.value, 0, instruction_limit);
+  const uc_err error =
+      uc_emu_start(engine_, wiring_.entry.value, until.value, 0, instruction_limit);
   stage_.memory.take_changes(undone_);
   if (error != UC_ERR_OK) return Verdict::out_of_domain;
 
   result_.clear();
-  const auto append = [this](const Location& at) { result_.append_range(std::bit_cast<std::array<std::uint8_t, 4>>(get(at))); };
+  const auto append = [this](const Location& at) {
+    result_.append_range(std::bit_cast<std::array<std::uint8_t, 4>>(get(at)));
+  };
   const std::vector<Routine::Exit>& exits = session_.routine().exits;
-  if (const auto exit = std::ranges::find(exits, exit_, &Routine::Exit::address); exit != exits.end()) {
+  if (const auto exit = std::ranges::find(exits, exit_, &Routine::Exit::address);
+      exit != exits.end()) {
     for (const Output& output : exit->outputs) append(output.location);
   } else {
     for (const Register reg : layout.result_registers) append(reg);
     result_.resize(layout.result.size);
   }
-  const bool same = port.ending == Outcome::Ending::finished && port.exit == exit_ && port.result == result_ &&
-                    port.calls == log_ && memory_agrees(port.changes);
+  const bool same = port.ending == Outcome::Ending::finished && port.exit == exit_ &&
+                    port.result == result_ && port.calls == log_ && memory_agrees(port.changes);
   return same ? Verdict::agree : Verdict::diverge;
 }
 

@@ -4,12 +4,15 @@
 #include "measure.hpp"
 #include "plain.hpp"
 
-extern "C" int LLVMFuzzerRunDriver(int* count, char*** arguments, int (*test)(const std::uint8_t*, std::size_t));
+extern "C" int LLVMFuzzerRunDriver(int* count, char*** arguments,
+                                   int (*test)(const std::uint8_t*, std::size_t));
 
 namespace doppel::bench {
 namespace {
 
-__attribute__((section("__libfuzzer_extra_counters"), aligned(8))) std::array<std::uint8_t, emu::Edges::counter_count> block_counters;
+__attribute__((section("__libfuzzer_extra_counters"),
+               aligned(8))) std::array<std::uint8_t, emu::Edges::counter_count>
+    block_counters;
 
 /// Seconds for `costs.size()` cases. `run` is given each case's index.
 template <class Run>
@@ -48,7 +51,9 @@ Row measure_check(const Routine& routine, const Settings& settings) {
   double theirs = 1e9;
   for (std::int32_t round = 0; round < rounds; ++round) {
     ours = std::min(ours, time_cases(session, costs, doppel));
-    theirs = std::min(theirs, time_cases(session, costs, [&](const Case& values, std::size_t) { return plain.run(values); }));
+    theirs = std::min(theirs, time_cases(session, costs, [&](const Case& values, std::size_t) {
+                        return plain.run(values);
+                      }));
   }
   const auto count = static_cast<double>(costs.size());
   return {"check " + routine.name, "cases/s", count / ours, "plain", count / theirs};
@@ -69,8 +74,14 @@ double plain_fuzz_rate(const Routine& routine, const Settings& settings, double 
     if (plain.run(values) == Verdict::diverge) fail("{} diverges", routine.name);
     if (++cases % 16 == 0 && std::chrono::steady_clock::now() > end) std::longjmp(done, 1);
   };
-  std::vector<std::string> words{"plain", "-seed=1", "-verbosity=0", "-print_funcs=0", "-len_control=0", "-handle_segv=0",
-                                 "-close_fd_mask=3", fmt::format("-max_len={}", session.schema().longest_encoding())};
+  std::vector<std::string> words{"plain",
+                                 "-seed=1",
+                                 "-verbosity=0",
+                                 "-print_funcs=0",
+                                 "-len_control=0",
+                                 "-handle_segv=0",
+                                 "-close_fd_mask=3",
+                                 fmt::format("-max_len={}", session.schema().longest_encoding())};
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   auto count = static_cast<int>(words.size());

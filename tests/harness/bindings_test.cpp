@@ -7,13 +7,16 @@ namespace {
 
 using testing::HasSubstr;
 
-CheckResult checked(std::string_view name) { return check(Suite::instance().find(name), {}, {.cases = 5000}); }
+CheckResult checked(std::string_view name) {
+  return check(Suite::instance().find(name), {}, {.cases = 5000});
+}
 
 TEST(Features, RightPortsPass) {
   for (const Routine* routine : Suite::instance().select({"right", "single", "declared"})) {
     const CheckResult result = checked(routine->name);
-    EXPECT_EQ(result.status, Status::pass) << routine->name << ": " << result.message << '\n'
-                                           << (result.divergence ? format_divergence(*result.divergence) : "");
+    EXPECT_EQ(result.status, Status::pass)
+        << routine->name << ": " << result.message << '\n'
+        << (result.divergence ? format_divergence(*result.divergence) : "");
   }
 }
 
@@ -29,8 +32,10 @@ TEST(Features, WrongPortsAreCaught) {
 TEST(Features, WhatWasNotComparedIsCounted) {
   EXPECT_GT(checked("declared.faults").out_of_domain, 0);
   EXPECT_GT(checked("declared.difference").excused["1 is special"], 0);
-  EXPECT_THAT(checked("declared.floor").notes, testing::Contains(HasSubstr("50% coverage: 99 is never seen")));
-  EXPECT_THAT(checked("right.strings_and_maths").notes, testing::Contains(HasSubstr("sqrt, strlen")));
+  EXPECT_THAT(checked("declared.floor").notes,
+              testing::Contains(HasSubstr("50% coverage: 99 is never seen")));
+  EXPECT_THAT(checked("right.strings_and_maths").notes,
+              testing::Contains(HasSubstr("sqrt, strlen")));
 }
 
 struct Mistake {

@@ -19,24 +19,29 @@ class WrongPort : public testing::TestWithParam<std::tuple<std::string, std::str
 TEST_P(WrongPort, IsCaught) {
   const auto& [driver, mistake] = GetParam();
   const TemporaryFolder folder;
-  std::vector<std::string> words{wrong_ports, driver, "wrong." + mistake, "--corpus", folder / "corpus"};
+  std::vector<std::string> words{wrong_ports, driver, "wrong." + mistake, "--corpus",
+                                 folder / "corpus"};
   if (driver == "fuzz") words.insert(words.end(), {"--time", "2", "--jobs", "1"});
   const Ran ran = run(words, {"XDG_CACHE_HOME=" + folder / "cache"});
   EXPECT_EQ(ran.code, 1) << ran;
   EXPECT_THAT(ran.out, HasSubstr("wrong." + mistake));
 }
 
-INSTANTIATE_TEST_SUITE_P(Drivers, WrongPort,
-                         testing::Combine(testing::Values("check", "property", "fuzz"),
-                                          testing::Values("shift", "mask", "edge", "widened", "stray_write")),
-                         [](const auto& test) { return std::get<0>(test.param) + "_" + std::get<1>(test.param); });
+INSTANTIATE_TEST_SUITE_P(
+    Drivers, WrongPort,
+    testing::Combine(testing::Values("check", "property", "fuzz"),
+                     testing::Values("shift", "mask", "edge", "widened", "stray_write")),
+    [](const auto& test) { return std::get<0>(test.param) + "_" + std::get<1>(test.param); });
 
 TEST(BrokenPorts, DivergeAndTheOtherRoutinesStillRun) {
   const TemporaryFolder folder;
-  const Ran ran = run({wrong_ports, "check", "broken", "mmo.angle"}, {"XDG_CACHE_HOME=" + folder / "cache"});
+  const Ran ran =
+      run({wrong_ports, "check", "broken", "mmo.angle"}, {"XDG_CACHE_HOME=" + folder / "cache"});
   EXPECT_EQ(ran.code, 1) << ran;
-  for (const char* text : {"through a null pointer", "did not return", "a signed addition overflows", "a stack overflow",
-                           "threw: no table", "called exit(0)", "killed by SIGKILL", "wrong_ports.cpp:", "7 diverging"}) {
+  for (const char* text :
+       {"through a null pointer", "did not return", "a signed addition overflows",
+        "a stack overflow", "threw: no table", "called exit(0)", "killed by SIGKILL",
+        "wrong_ports.cpp:", "7 diverging"}) {
     EXPECT_THAT(ran.out, HasSubstr(text));
   }
   EXPECT_THAT(ran.out, ContainsRegex("mmo.angle +listing[^\n]* agree"));
@@ -44,9 +49,12 @@ TEST(BrokenPorts, DivergeAndTheOtherRoutinesStillRun) {
 
 TEST(Divergence, ShowsInputsValuesTheInstructionAndACommandThatReplaysIt) {
   const TemporaryFolder folder;
-  const Ran ran = run({wrong_ports, "check", "wrong.mask"}, {"XDG_CACHE_HOME=" + folder / "it's a cache"});
+  const Ran ran =
+      run({wrong_ports, "check", "wrong.mask"}, {"XDG_CACHE_HOME=" + folder / "it's a cache"});
   EXPECT_THAT(ran.out, ContainsRegex("[xy] = -32\n"));
-  EXPECT_THAT(ran.out, ContainsRegex("split.cell_.\n +original +-1\n +port +63\n +from +0x4821(74|92) +inc e"));
+  EXPECT_THAT(
+      ran.out,
+      ContainsRegex("split.cell_.\n +original +-1\n +port +63\n +from +0x4821(74|92) +inc e"));
   const std::size_t start = ran.out.find("replay    ") + 10;
   const Ran replayed = run({"sh", "-c", ran.out.substr(start, ran.out.find('\n', start) - start)});
   EXPECT_EQ(replayed.code, 1) << replayed;
@@ -66,8 +74,9 @@ TEST(ChangedExe, Diverges) {
     std::string file = read_file(path, emu::Image::size_limit);
     file.at(file.find(as_text(image.from(address).first(12)))) = static_cast<char>(byte);
     write_file(folder / "changed.exe", file);
-    const Ran ran = run({wrong_ports, "check", "mmo", "--no-corpus", "--exe", "mmo=" + folder / "changed.exe"},
-                        {"XDG_CACHE_HOME=" + folder / "cache"});
+    const Ran ran =
+        run({wrong_ports, "check", "mmo", "--no-corpus", "--exe", "mmo=" + folder / "changed.exe"},
+            {"XDG_CACHE_HOME=" + folder / "cache"});
     EXPECT_EQ(ran.code, 1) << ran;
   }
 }

@@ -28,7 +28,8 @@ class Emulator : public testing::Test {
 
   const Image image = Image::load(DOPPEL_BINARY_DIR "/tests/originals/subjects.exe");
   const Arena arena{image.base};
-  const CallLayout layout = lay_out(cdecl, std::array{Shape{Shape::Kind::integer, 4}}, {Shape::Kind::integer, 4});
+  const CallLayout layout =
+      lay_out(cdecl, std::array{Shape{Shape::Kind::integer, 4}}, {Shape::Kind::integer, 4});
   Memory memory;
   std::optional<Caller> caller;
   Changes changes;
@@ -38,7 +39,8 @@ TEST_F(Emulator, TellsEachBadEndingFromAReturnAndLeavesNothingBehind) {
   ASSERT_EQ(image.exports.at("globals"), Address{0x440000});
   // Four times, since Unicorn takes the second exception for a double fault and drops the third.
   for (std::uint32_t round = 0; round < 4; ++round) {
-    for (const auto& [name, kind, tag] : std::initializer_list<std::tuple<const char*, Kind, std::uint32_t>>{
+    for (const auto& [name, kind, tag] :
+         std::initializer_list<std::tuple<const char*, Kind, std::uint32_t>>{
              {"divides", Kind::exception, 0},
              {"invalid", Kind::exception, 6},
              {"halts", Kind::exception, 13},
@@ -56,7 +58,8 @@ TEST_F(Emulator, TellsEachBadEndingFromAReturnAndLeavesNothingBehind) {
 
       ASSERT_EQ(call("state").kind, Kind::returned) << name;
       EXPECT_TRUE(caller->returned_as_declared(layout)) << name;
-      EXPECT_EQ(caller->machine.get(eax), 7) << "the direction flag or a global is left over from " << name;
+      EXPECT_EQ(caller->machine.get(eax), 7)
+          << "the direction flag or a global is left over from " << name;
     }
   }
 }
@@ -71,19 +74,20 @@ TEST_F(Emulator, NamesTheInstructionThatFaulted) {
   EXPECT_EQ(call("traps").at, image.exports.at("traps") + 1);
 }
 
-#define ON_HOST(code)                                                   \
-  [](long double first, long double second) {                                \
-    long double result = 0;                                                  \
-    asm volatile("fldt %2; fldt %1; " code "; fstpt %0; fninit"              \
-                 : "=m"(result)                                              \
-                 : "m"(first), "m"(second));                                 \
-    return result;                                                           \
+#define ON_HOST(code)                                           \
+  [](long double first, long double second) {                   \
+    long double result = 0;                                     \
+    asm volatile("fldt %2; fldt %1; " code "; fstpt %0; fninit" \
+                 : "=m"(result)                                 \
+                 : "m"(first), "m"(second));                    \
+    return result;                                              \
   }
 
 TEST_F(Emulator, GivesTheHostsResultsForX87FunctionsAt80Bits) {
   const Address operands = arena.scratch().begin;
   Random random(1);
-  for (const auto& [name, host] : std::initializer_list<std::pair<const char*, long double (*)(long double, long double)>>{
+  for (const auto& [name, host] :
+       std::initializer_list<std::pair<const char*, long double (*)(long double, long double)>>{
            {"x87_fsin", ON_HOST("fsin")},
            {"x87_fcos", ON_HOST("fcos")},
            {"x87_fsincos", ON_HOST("fsincos; .byte 0xDE, 0xE9")},
@@ -96,12 +100,16 @@ TEST_F(Emulator, GivesTheHostsResultsForX87FunctionsAt80Bits) {
            {"x87_fprem1", ON_HOST("fprem1")},
        }) {
     for (std::int32_t round = 0; round < 500; ++round) {
-      const auto draw = [&](std::int32_t scale) { return std::ldexp(static_cast<long double>(random.next()), scale - 64); };
+      const auto draw = [&](std::int32_t scale) {
+        return std::ldexp(static_cast<long double>(random.next()), scale - 64);
+      };
       const std::array values{draw(round % 8 * 3 - 8), draw(round % 5 - 6)};
       memory.write_scratch(operands, values);
       ASSERT_EQ(call(name, operands.value).kind, Kind::returned) << name;
-      const auto expected = std::bit_cast<std::array<std::uint8_t, 16>>(std::array{host(values[0], values[1])});
-      ASSERT_EQ(std::memcmp(memory.at(operands), expected.data(), 10), 0) << name << ' ' << values[0] << ' ' << values[1];
+      const auto expected =
+          std::bit_cast<std::array<std::uint8_t, 16>>(std::array{host(values[0], values[1])});
+      ASSERT_EQ(std::memcmp(memory.at(operands), expected.data(), 10), 0)
+          << name << ' ' << values[0] << ' ' << values[1];
     }
   }
 }

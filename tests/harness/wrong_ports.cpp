@@ -25,16 +25,20 @@ WayOut step_with(Actor& actor, std::int32_t step, std::int32_t angle, std::uint3
   };
   const std::int32_t x = advance(actor.x, cosine(angle));
   const std::int32_t y = advance(actor.y, sine(angle));
-  if (!within(x, actor.scene->columns) || !within(y, actor.scene->rows)) return leave_move_step(actor, {});
+  if (!within(x, actor.scene->columns) || !within(y, actor.scene->rows))
+    return leave_move_step(actor, {});
   if (Made == Mistake::stray_write) actor.at_d4.bytes[9] = {};
-  return leave_move_step(actor, Destination{x, y, x / 32 % 64, y / 32 % 64, small_map_at(*actor.scene, x / 2048, y / 2048)});
+  return leave_move_step(actor, Destination{x, y, x / 32 % 64, y / 32 % 64,
+                                            small_map_at(*actor.scene, x / 2048, y / 2048)});
 }
 
 /// The post's function with `int` for its BYTE. The mask is unsigned, so it is never below zero,
 /// and a negative angle keeps its sign bit.
 std::int32_t widened_sine(std::int32_t angle) {
   const auto step = static_cast<std::int32_t>(static_cast<std::uint32_t>(angle) & 0x800000FF);
-  const auto entry = [](std::int32_t index) { return quarter_sine.data()[static_cast<std::uint32_t>(index) * 4 / 4]; };
+  const auto entry = [](std::int32_t index) {
+    return quarter_sine.data()[static_cast<std::uint32_t>(index) * 4 / 4];
+  };
   if (step <= 0x40) return step < 0 && (step & 0xFF) > 0x40 ? 0 : entry(step);
   if (step <= 0x80) return entry(0x80 - step);
   return wrapping_neg(entry(step <= 0xC0 ? step - 0x80 : 0x100 - step));

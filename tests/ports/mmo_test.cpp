@@ -33,7 +33,9 @@ TEST(MmoAngle, NegativeAnglesWrapToAWholeTurn) {
 
 TEST(MmoAngle, TheMostNegativeAngleIsZero) {
   EXPECT_TRUE(agrees("mmo.angle", "angle = -2147483648; table[0] = 77"));
-  EXPECT_TRUE(agrees("mmo.move_step", "angle = -2147483648; step = 9; actor.scene.columns = 1; actor.scene.rows = 1"));
+  EXPECT_TRUE(
+      agrees("mmo.move_step",
+             "angle = -2147483648; step = 9; actor.scene.columns = 1; actor.scene.rows = 1"));
   EXPECT_EQ(sine(INT32_MIN), 0);
   EXPECT_EQ(cosine(INT32_MIN), 4096);
 }
@@ -49,7 +51,8 @@ TEST(MmoMoveStep, ANegativeProductRoundsTowardZero) {
 }
 
 TEST(MmoMoveStep, AProductJustShortOfAMultipleOf4096DoesNotReachIt) {
-  for (const std::int32_t step : {4095, 4096, 8191, -4095, -4096, -8191}) EXPECT_TRUE(step_agrees(100, step));
+  for (const std::int32_t step : {4095, 4096, 8191, -4095, -4096, -8191})
+    EXPECT_TRUE(step_agrees(100, step));
 }
 
 TEST(MmoMoveStep, ProductsAndSumsWrap) {
@@ -85,7 +88,8 @@ TEST(MmoSmallMap, BoundsAreSignedAndExcludeTheEdge) {
   const auto scene = std::make_unique<Scene>(Scene{.columns = 3, .rows = 3});
   scene->small_maps.fill(doppel::ptr<SmallMap>(doppel::Address{0x1000}));
   for (const std::int32_t x : {INT32_MIN, -1, 0, 2, 3}) {
-    EXPECT_TRUE(agrees("mmo.small_map", fmt::format("scene.columns = 3; scene.rows = 3; x = {0}; y = {0}", x)));
+    EXPECT_TRUE(agrees("mmo.small_map",
+                       fmt::format("scene.columns = 3; scene.rows = 3; x = {0}; y = {0}", x)));
     EXPECT_EQ(static_cast<bool>(small_map_at(*scene, x, 0)), x == 0 || x == 2);
   }
 }

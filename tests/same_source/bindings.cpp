@@ -80,12 +80,15 @@ const Callee<float(game::Node&, std::int16_t)> weigh{"weigh", indirect, cdecl};
   bind("stock_value", game::stock_value, data_and_size);
   bind(
       "count_if",
-      [](const game::Rect& area, Address) { return game::count_if(area, [](std::int32_t value) { return accepts(value); }); },
+      [](const game::Rect& area, Address) {
+        return game::count_if(area, [](std::int32_t value) { return accepts(value); });
+      },
       [](RoutineBuilder& routine) { routine.stub(accepts).input("arg2", points_to("accepts")); });
   bind(
       "visit_nodes",
       [](ptr<game::Node> node, Address) {
-        return game::visit_nodes(node, [](game::Node& each, std::int16_t depth) { return weigh(each, depth); });
+        return game::visit_nodes(
+            node, [](game::Node& each, std::int16_t depth) { return weigh(each, depth); });
       },
       [](RoutineBuilder& routine) { routine.stub(weigh).input("arg2", points_to("weigh")); });
   return true;

@@ -34,5 +34,6 @@ class OriginalBuilder {
 
 }  // namespace doppel
 
-#define DOPPEL_ORIGINAL(name) \
-  [[maybe_unused]] static const ::doppel::OriginalBuilder doppel_original_##name = ::doppel::OriginalBuilder(#name)
+#define DOPPEL_ORIGINAL(name)                                                      \
+  [[maybe_unused]] static const ::doppel::OriginalBuilder doppel_original_##name = \
+      ::doppel::OriginalBuilder(#name)

@@ -84,7 +84,8 @@ class RoutineBuilder {
   RoutineBuilder& forbid(const Target& target, const char* what);
 
   /// The run ends before the instruction at `address`. The port returns a WayOut.
-  RoutineBuilder& exit(Address address, const char* name, std::initializer_list<Output> outputs = {});
+  RoutineBuilder& exit(Address address, const char* name,
+                       std::initializer_list<Output> outputs = {});
   /// The blocks that the original may run before a case is out of domain.
   RoutineBuilder& budget(std::int64_t blocks);
   /// The port differs on purpose where `applies`. Such cases are counted and shown.
@@ -102,10 +103,12 @@ class RoutineBuilder {
 
  private:
   RoutineBuilder& set_port(const internal::Function& function);
-  RoutineBuilder& add_field(internal::TypeGetter record, std::uint32_t offset, const Domain& domain);
+  RoutineBuilder& add_field(internal::TypeGetter record, std::uint32_t offset,
+                            const Domain& domain);
   RoutineBuilder& add_global(const char* name, Address address, internal::TypeGetter type,
                              void* native);
-  RoutineBuilder& add_stub(const CalleeDeclaration& callee, std::initializer_list<StubOption> options);
+  RoutineBuilder& add_stub(const CalleeDeclaration& callee,
+                           std::initializer_list<StubOption> options);
   RoutineBuilder& add_model(const CalleeDeclaration& callee, const internal::Function& function);
   RoutineBuilder& add_original(const CalleeDeclaration& callee);
 
@@ -114,6 +117,6 @@ class RoutineBuilder {
 
 }  // namespace doppel
 
-#define DOPPEL_ROUTINE(original, name)                                                         \
+#define DOPPEL_ROUTINE(original, name)                                                        \
   [[maybe_unused]] static const ::doppel::RoutineBuilder doppel_routine_##original##_##name = \
       ::doppel::RoutineBuilder(#original, #name, __FILE__, __LINE__)

@@ -37,7 +37,8 @@ std::uint32_t as_word(T value) {
 /// Leaves by the exit at `address`, with a value for each output that `.exit()` lists.
 template <class... Values>
 WayOut leave(Address address, Values... values) {
-  static_assert(sizeof...(values) <= WayOut::value_limit, "doppel: an exit has 14 outputs at most.");
+  static_assert(sizeof...(values) <= WayOut::value_limit,
+                "doppel: an exit has 14 outputs at most.");
   return {address, sizeof...(values), {internal::as_word(values)...}};
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 /// Erases the type of a port or a model. Arguments travel as *slots* of 8 bytes: a value fills as
-/// many as it needs, a pointer or reference is a host address, and a span is an address and a count.
+/// many as it needs, a pointer or reference is a host address, and a span is an address and a
+/// count.
 
 #include <cstring>
 #include <span>
@@ -139,22 +140,26 @@ const void* keep(const void* closure);
 
 template <class Callable>
 DOPPEL_PLAIN Function erase(Callable callable) {
-  static_assert(requires { prototype_of(callable); },
-                "doppel: give a function, or a lambda that is not mutable and has no `auto` "
-                "parameters.");
+  static_assert(
+      requires { prototype_of(callable); },
+      "doppel: give a function, or a lambda that is not mutable and has no `auto` "
+      "parameters.");
   using Call = decltype(prototype_of(callable));
-  return {Call::signature, &Call::template invoke<Callable>, keep(new Callable(callable))};
+  return {Call::signature, &Call::template invoke<Callable>,
+          keep(static_cast<const void*>(new Callable(callable)))};
 }
 
 template <class Result, class Object, class... Arguments>
 Function erase(Result (Object::*method)(Arguments...)) {
-  return erase([method](Object& self, Arguments... rest) -> Result { return (self.*method)(rest...); });
+  return erase(
+      [method](Object& self, Arguments... rest) -> Result { return (self.*method)(rest...); });
 }
 
 template <class Result, class Object, class... Arguments>
 Function erase(Result (Object::*method)(Arguments...) const) {
-  return erase(
-      [method](const Object& self, Arguments... rest) -> Result { return (self.*method)(rest...); });
+  return erase([method](const Object& self, Arguments... rest) -> Result {
+    return (self.*method)(rest...);
+  });
 }
 
 }  // namespace doppel::internal

@@ -82,9 +82,8 @@ DOPPEL_PLAIN auto fields_of() {
   static constexpr auto names = boost::pfr::names_as_array<T>();
   const auto& [... members] = specimen<T>();
   std::size_t index = 0;
-  return std::array<Field, sizeof...(members)>{
-      Field{names[index++], offset_in<T>(&members),
-            &type_of<std::remove_cvref_t<decltype(members)>>}...};
+  return std::array<Field, sizeof...(members)>{Field{
+      names[index++], offset_in<T>(&members), &type_of<std::remove_cvref_t<decltype(members)>>}...};
 }
 #pragma clang diagnostic pop
 
