@@ -17,6 +17,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/originals.cmake)
 include(cmake/suite.cmake)
+include(cmake/unity.cmake)
 enable_testing()
 
 add_subdirectory(emu)

@@ -6,6 +6,7 @@ target_compile_features(doppel_guest INTERFACE cxx_std_20)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(doppel_emu STATIC ${sources})
+doppel_group_sources(doppel_emu)
 target_include_directories(doppel_emu PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(doppel_emu PUBLIC cxx_std_23)
 target_link_libraries(doppel_emu

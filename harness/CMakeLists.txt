@@ -12,6 +12,7 @@ endif()
 set(DOPPEL_LIBFUZZER ${fuzzer} PARENT_SCOPE)
 
 add_library(doppel_harness STATIC ${sources})
+doppel_group_sources(doppel_harness)
 add_library(doppel::harness ALIAS doppel_harness)
 target_include_directories(doppel_harness PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_definitions(doppel_harness PRIVATE DOPPEL_ADDR2LINE="${CMAKE_ADDR2LINE}")
@@ -35,6 +36,7 @@ target_link_options(doppel_harness INTERFACE ${wrapped} -fsanitize=undefined)
 
 # The commands and main(). Each command registers itself, so all of them are linked.
 add_library(doppel_commands STATIC ${commands})
+doppel_group_sources(doppel_commands)
 target_compile_definitions(doppel_commands PRIVATE DOPPEL_VERSION="${PROJECT_VERSION}")
 # They only parse and print.
 target_compile_options(doppel_commands PRIVATE -O0)

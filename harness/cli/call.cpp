@@ -136,7 +136,7 @@ class Call final : public Command {
   bool json_ = false;
 };
 
-const Registered<Call> registered;
+const Registered<Call> registered_call;
 
 }  // namespace
 }  // namespace doppel::cli

@@ -25,7 +25,7 @@ class Check final : public CheckCommand {
   bool no_corpus_ = false;
 };
 
-const Registered<Check> registered;
+const Registered<Check> registered_check;
 
 }  // namespace
 }  // namespace doppel::cli

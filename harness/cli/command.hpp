@@ -41,7 +41,7 @@ class Command {
   virtual int run() = 0;
 };
 
-/// Adds `T` to every suite: `const Registered<MyCommand> registered;` in the command's own file.
+/// Adds `T` to every suite: `const Registered<MyCommand> registered_mine;` in its own file.
 template <class T>
 struct Registered {
   Registered();

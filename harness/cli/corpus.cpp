@@ -113,7 +113,7 @@ class Corpus final : public Command {
   Settings settings_;
 };
 
-const Registered<Corpus> registered;
+const Registered<Corpus> registered_corpus;
 
 }  // namespace
 }  // namespace doppel::cli

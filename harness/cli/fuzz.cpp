@@ -194,7 +194,7 @@ class Fuzz final : public Command {
   ProgressLine progress_;
 };
 
-const Registered<Fuzz> registered;
+const Registered<Fuzz> registered_fuzz;
 
 }  // namespace
 }  // namespace doppel::cli

@@ -92,7 +92,7 @@ class List final : public Command {
   Settings settings_;
 };
 
-const Registered<List> registered;
+const Registered<List> registered_list;
 
 }  // namespace
 }  // namespace doppel::cli

@@ -133,7 +133,7 @@ class NewCommand : public Command {
   bool json_ = false;
 };
 
-const Registered<NewCommand> registered;
+const Registered<NewCommand> registered_new;
 
 }  // namespace
 }  // namespace doppel::cli

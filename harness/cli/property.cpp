@@ -15,7 +15,7 @@ class Property final : public CheckCommand {
   }
 };
 
-const Registered<Property> registered;
+const Registered<Property> registered_property;
 
 }  // namespace
 }  // namespace doppel::cli

@@ -32,7 +32,7 @@ class Record final : public CheckCommand {
   std::uint64_t size_ = RecordOptions{}.size;
 };
 
-const Registered<Record> registered;
+const Registered<Record> registered_record;
 
 }  // namespace
 }  // namespace doppel::cli

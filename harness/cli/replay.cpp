@@ -221,7 +221,7 @@ class Replay final : public Command {
   std::vector<json> reports_;
 };
 
-const Registered<Replay> registered;
+const Registered<Replay> registered_replay;
 
 }  // namespace
 }  // namespace doppel::cli

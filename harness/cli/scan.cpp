@@ -174,7 +174,7 @@ class ScanCommand : public Command {
   bool json_ = false;
 };
 
-const Registered<ScanCommand> registered;
+const Registered<ScanCommand> registered_scan;
 
 }  // namespace
 }  // namespace doppel::cli

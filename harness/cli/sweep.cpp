@@ -192,7 +192,7 @@ class Sweep final : public Command {
   Settings settings_;
 };
 
-const Registered<Sweep> registered;
+const Registered<Sweep> registered_sweep;
 
 }  // namespace
 }  // namespace doppel::cli
