@@ -10,7 +10,6 @@ namespace doppel::emu {
 namespace {
 
 using Bytes = std::vector<std::uint8_t>;
-using Kind = Mutant::Kind;
 
 bool is_prefix(std::uint8_t byte) {
   constexpr std::string_view prefixes = "\x26\x2E\x36\x3E\x64\x65\x66\x67\xF0\xF2\xF3";
@@ -47,24 +46,24 @@ class Mutator {
   void change_condition() {
     const std::string_view name = instruction_.mnemonic;
     if (!is_one_of(name, "j* set* cmov*") || is_one_of(name, "jmp jecxz jcxz")) return;
-    flip(Kind::negated, opcode_, 1);
+    flip(Mutant::Kind::negated, opcode_, 1);
     // The low four bits: b, ae are 2, 3; be, a are 6, 7; l, ge are C, D; le, g are E, F.
     const unsigned pair = bytes_[opcode_] & 0xEU;
     if (pair != 0x2 && pair != 0x6 && pair != 0xC && pair != 0xE) return;
-    flip(Kind::strictness, opcode_, pair < 8 ? 4 : 2);
-    flip(Kind::signedness, opcode_, pair == 0x2 || pair == 0xC ? 0xE : 0x8);
+    flip(Mutant::Kind::strictness, opcode_, pair < 8 ? 4 : 2);
+    flip(Mutant::Kind::signedness, opcode_, pair == 0x2 || pair == 0xC ? 0xE : 0x8);
   }
 
   void change_operation() {
     const std::string_view name = instruction_.mnemonic;
-    if (is_one_of(name, "movsx movzx")) flip(Kind::extension, opcode_, 0x08);
+    if (is_one_of(name, "movsx movzx")) flip(Mutant::Kind::extension, opcode_, 0x08);
     if (!is_one_of(name, "sar shr add sub")) return;
     const Operand& amount = instruction_.operands.back();
     if (amount.kind == Operand::Kind::immediate && amount.value == 0) return;
     if (is_one_of(name, "sar shr")) {
-      flip(Kind::shift, opcode_ + 1, 0x10);
+      flip(Mutant::Kind::shift, opcode_ + 1, 0x10);
     } else {
-      flip(Kind::operation, bytes_[opcode_] < 0x80 ? opcode_ : opcode_ + 1, 0x28);
+      flip(Mutant::Kind::operation, bytes_[opcode_] < 0x80 ? opcode_ : opcode_ + 1, 0x28);
     }
   }
 
@@ -74,18 +73,18 @@ class Mutator {
       const Operand::Kind kind = instruction_.operands[i].kind;
       if (kind != Operand::Kind::immediate && kind != Operand::Kind::memory) continue;
       for (const std::uint32_t step : {1U, ~0U}) {
-        step_value(kind == Operand::Kind::memory ? Kind::displacement : Kind::constant, i, step);
+        step_value(kind == Operand::Kind::memory ? Mutant::Kind::displacement : Mutant::Kind::constant, i, step);
       }
     }
   }
 
   std::vector<Mutant> finish() && {
-    mutants_.push_back({instruction_.address, Bytes(bytes_.size(), 0x90), Kind::removed, "nop"});
+    mutants_.push_back({instruction_.address, Bytes(bytes_.size(), 0x90), Mutant::Kind::removed, "nop"});
     return std::move(mutants_);
   }
 
  private:
-  void flip(Kind kind, std::size_t at, std::uint8_t bits) {
+  void flip(Mutant::Kind kind, std::size_t at, std::uint8_t bits) {
     Bytes bytes = bytes_;
     bytes[at] ^= bits;
     if (const auto changed = decode(bytes, instruction_.address)) {
@@ -95,7 +94,7 @@ class Mutator {
 
   /// Finds the value's field by trying each, and decoding to see what changed. A value that its
   /// field cannot hold, or that has no field, gives no mutant.
-  void step_value(Kind kind, std::size_t index, std::uint32_t step) {
+  void step_value(Mutant::Kind kind, std::size_t index, std::uint32_t step) {
     for (const std::size_t width : {4U, 2U, 1U}) {
       for (std::size_t at = opcode_ + 1; at + width <= bytes_.size(); ++at) {
         Bytes bytes = bytes_;

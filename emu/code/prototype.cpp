@@ -14,8 +14,8 @@ namespace {
 using Convention = Prototype::Convention;
 using Result = Prototype::Result;
 
-constexpr StateSet eax = state_of(Register::eax);
-constexpr StateSet edx = state_of(Register::edx);
+constexpr StateSet eax_state = state_of(Register::eax);
+constexpr StateSet edx_state = state_of(Register::edx);
 
 /// What the callers of a function read of EAX and EDX before they overwrite them.
 struct CallerUse {
@@ -27,19 +27,19 @@ struct CallerUse {
 CallerUse use_by_callers(const Image& image, Address function) {
   CallerUse use;
   for (const Address site : callers_of(image, function)) {
-    StateSet live = eax | edx;
+    StateSet live = eax_state | edx_state;
     Address address = site + 5;
     for (int i = 0; i < 16 && live != 0; ++i) {
       const std::optional<Instruction> next = decode(image.from(address), address);
       if (!next || next->flow == Flow::ret || next->flow == Flow::trap) break;
       if (!next->is_padding()) use.read |= next->reads & live;
-      for (const StateSet reg : {eax, edx}) {
+      for (const StateSet reg : {eax_state, edx_state}) {
         if ((next->writes & reg) != 0 || next->flow == Flow::call) live &= ~reg;
       }
       if (next->flow == Flow::jump && !next->target) break;
       address = next->flow == Flow::jump ? *next->target : next->next();
     }
-    if ((live & eax) == 0) ++use.ignoring;
+    if ((live & eax_state) == 0) ++use.ignoring;
     if (++use.sites == 200) break;
   }
   return use;
@@ -55,23 +55,23 @@ void infer_result(const Image& image, Address function, const Usage& usage, Prot
   const auto changes = [&](Register reg) {
     return exit[reg] != Value::of_input(static_cast<InputId>(reg));
   };
-  const bool read = (callers.read & eax) != 0 && changes(Register::eax);
-  const bool left = (exit.untouched & eax) == 0;
+  const bool read = (callers.read & eax_state) != 0 && changes(Register::eax);
+  const bool left = (exit.untouched & eax_state) == 0;
   const bool returns_this =
       exit[Register::eax] == Value::of_input(static_cast<InputId>(Register::ecx));
-  const bool pair = (callers.read & edx) != 0
-                        ? changes(Register::edx) && (exit.untouched & edx) == 0
-                        : ((exit.used | exit.untouched) & edx) == 0 && (exit.unread & edx) != 0;
+  const bool pair = (callers.read & edx_state) != 0
+                        ? changes(Register::edx) && (exit.untouched & edx_state) == 0
+                        : ((exit.used | exit.untouched) & edx_state) == 0 && (exit.unread & edx_state) != 0;
   // In doubt there is a result: comparing one too many is noticed at once, and one too few never.
   if (exit.x87_depth > 0) {
     prototype.result = Result::st0;
     prototype.result_certain = usage.coherent;
   } else if (read || returns_this ||
              (left &&
-              ((exit.unread & eax) != 0 || ((exit.used & eax) == 0 && callers.ignoring == 0)))) {
-    const bool byte = exit.byte_result && (callers.read & eax & ~StateSet{1}) == 0;
+              ((exit.unread & eax_state) != 0 || ((exit.used & eax_state) == 0 && callers.ignoring == 0)))) {
+    const bool byte = exit.byte_result && (callers.read & eax_state & ~StateSet{1}) == 0;
     prototype.result = pair ? Result::edx_eax : byte ? Result::al : Result::eax;
-    prototype.result_certain = read && (!pair || (callers.read & edx) != 0);
+    prototype.result_certain = read && (!pair || (callers.read & edx_state) != 0);
   } else {
     prototype.result_certain = !changes(Register::eax);
     if (left)

@@ -13,7 +13,6 @@
 namespace doppel::emu {
 namespace {
 
-using Kind = Fact::Kind;
 using Finder = std::function<std::optional<Fact>(const Scan&)>;
 
 bool matches(const std::string& glob, const std::string& text, int flags = FNM_CASEFOLD) {
@@ -22,7 +21,7 @@ bool matches(const std::string& glob, const std::string& text, int flags = FNM_C
 
 /// A jump out of a window is a call if it goes to the start of a function.
 bool is_call(const Image& image, const Scan& from, const Fact& fact) {
-  if (fact.kind != Kind::exit) return fact.kind == Kind::call;
+  if (fact.kind != Fact::Kind::exit) return fact.kind == Fact::Kind::call;
   return fact.target && fact.target != from.flow.instructions.at(fact.site).next() &&
          (image.names.contains(fact.target) || !callers_of(image, fact.target).empty() ||
           import_reached(image, from.flow.instructions.at(fact.site)) != nullptr);
@@ -50,11 +49,11 @@ Answer search(const Image& image, const Scan& start, const Finder& find, Depth d
       return true;
     }
     for (const Fact& fact : code.facts) {
-      if (fact.kind == Kind::unknown) answer.doubts.push_back(fact);
+      if (fact.kind == Fact::Kind::unknown) answer.doubts.push_back(fact);
       if (depth == Depth::direct) continue;
       if (is_call(image, code, fact)) {
         (image.is_code(fact.target) ? calls : pointers).push_back(&steps.emplace_back(fact, way));
-      } else if (fact.kind == Kind::address && image.is_code(fact.target)) {
+      } else if (fact.kind == Fact::Kind::address && image.is_code(fact.target)) {
         pointers.push_back(&steps.emplace_back(fact, way));
       }
     }
@@ -69,7 +68,7 @@ Answer search(const Image& image, const Scan& start, const Finder& find, Depth d
     queue.pop_front();
     const Address callee = step->fact.target;
     if (!image.is_code(callee)) {
-      answer.doubts.push_back({.kind = Kind::unknown,
+      answer.doubts.push_back({.kind = Fact::Kind::unknown,
                                .site = step->fact.site,
                                .text = fmt::format("goes to {}, where there is no code", callee)});
     } else if (seen.insert(callee).second && visit(scan(image, callee), step)) {
@@ -110,7 +109,7 @@ Answer reaches(const Image& image, const Scan& start, std::string_view target, D
   const auto find = [&](const Scan& code) -> std::optional<Fact> {
     for (const Fact& fact : code.facts) {
       const auto next = targets.lower_bound(fact.target);
-      const bool only_named = fact.kind == Kind::address && image.is_code(fact.target);
+      const bool only_named = fact.kind == Fact::Kind::address && image.is_code(fact.target);
       if (next != targets.end() && *next - fact.target < std::max(fact.size, 1U) && !only_named)
         return fact;
     }
@@ -118,7 +117,7 @@ Answer reaches(const Image& image, const Scan& start, std::string_view target, D
       const auto next = targets.lower_bound(address);
       const bool thunk = instruction.target && targets.contains(*instruction.target);
       if (thunk || (next != targets.end() && *next < instruction.next())) {
-        return Fact{.kind = thunk ? Kind::call : Kind::address,
+        return Fact{.kind = thunk ? Fact::Kind::call : Fact::Kind::address,
                     .site = address,
                     .target = thunk ? *instruction.target : *next,
                     .text = instruction.text};
@@ -133,7 +132,7 @@ Answer mentions(const Image& image, const Scan& start, std::string_view glob, De
   const std::string anywhere = fmt::format("*{}*", glob);
   const auto find = [&](const Scan& code) -> std::optional<Fact> {
     const auto found = std::ranges::find_if(code.facts, [&](const Fact& fact) {
-      return fact.kind == Kind::string && matches(anywhere, fact.text);
+      return fact.kind == Fact::Kind::string && matches(anywhere, fact.text);
     });
     return found == code.facts.end() ? std::nullopt : std::optional(*found);
   };

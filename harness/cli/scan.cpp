@@ -13,17 +13,16 @@
 namespace doppel::cli {
 namespace {
 
-using emu::Answer;
 using emu::Fact;
 using Json = nlohmann::ordered_json;
 
 struct Question {
   std::string_view verb;
   std::string subject;
-  Answer answer;
+  emu::Answer answer;
 };
 
-std::string_view word_for(Answer::Kind kind) {
+std::string_view word_for(emu::Answer::Kind kind) {
   constexpr std::array words{"yes", "no", "uncertain"};
   return words[static_cast<std::size_t>(kind)];
 }
@@ -55,9 +54,9 @@ void print_facts(const std::vector<Fact>& facts) {
 
 void print_answer(const Question& question) {
   constexpr std::size_t doubt_limit = 5;
-  const Answer& answer = question.answer;
+  const emu::Answer& answer = question.answer;
   const std::string_view reason =
-      answer.kind != Answer::Kind::uncertain ? ""
+      answer.kind != emu::Answer::Kind::uncertain ? ""
       : answer.path.empty()
           ? " (not found, but some code could not be followed)"
           : " (found in a function whose address is taken, which may not be called)";
@@ -131,12 +130,12 @@ class ScanCommand : public Command {
     } else {
       std::ranges::for_each(questions, print_answer);
     }
-    const auto any = [&](Answer::Kind kind) {
+    const auto any = [&](emu::Answer::Kind kind) {
       return std::ranges::any_of(
           questions, [&](const Question& question) { return question.answer.kind == kind; });
     };
-    if (any(expected_ == "no" ? Answer::Kind::yes : Answer::Kind::no)) return 1;
-    return any(Answer::Kind::uncertain) ? 3 : 0;
+    if (any(expected_ == "no" ? emu::Answer::Kind::yes : emu::Answer::Kind::no)) return 1;
+    return any(emu::Answer::Kind::uncertain) ? 3 : 0;
   }
 
  private:

@@ -5,7 +5,6 @@
 namespace doppel {
 namespace {
 
-using Kind = Difference::Kind;
 
 /// Memory as a side left it.
 std::uint8_t byte_after(const emu::Memory& memory, const emu::Changes& changes, Address address) {
@@ -29,7 +28,7 @@ std::string Differ::way_out(const Outcome& outcome) const {
   return "returned " + format_value(type, outcome.result.data());
 }
 
-Difference Differ::value(Kind kind, std::string name, const Type& type,
+Difference Differ::value(Difference::Kind kind, std::string name, const Type& type,
                          const std::uint8_t* original, const std::uint8_t* port) const {
   Difference difference{.kind = kind,
                         .name = std::move(name),
@@ -57,7 +56,7 @@ std::optional<Difference> Differ::in_calls(const Outcome& original, const Outcom
     const auto text = [index](const std::vector<LoggedCall>& calls) {
       return index < calls.size() ? calls[index].text : "no call";
     };
-    Difference difference{Kind::call, fmt::format("call {}", index + 1), text(expected),
+    Difference difference{Difference::Kind::call, fmt::format("call {}", index + 1), text(expected),
                           text(made)};
     difference.offset = index;
     if (index >= std::min(expected.size(), made.size()) ||
@@ -98,7 +97,7 @@ std::optional<Difference> Differ::in_result(const Outcome& original, const Outco
         name = fmt::format("{}.{}", exit.name, exit.outputs[offset / 4].name);
     }
   }
-  Difference difference = value(Kind::result, name + part.path, *part.type,
+  Difference difference = value(Difference::Kind::result, name + part.path, *part.type,
                                 &original.result[part.offset], &port.result[part.offset]);
   difference.offset = part.offset;
   return difference;
@@ -129,7 +128,7 @@ std::optional<Difference> Differ::in_memory(const Outcome& original, const Outco
       }
       if (padding) spot.name += " (padding in the port's struct: is a field missing?)";
       Difference difference =
-          value(Kind::memory, spot.name, padding ? internal::type_of<std::uint8_t>() : *spot.type,
+          value(Difference::Kind::memory, spot.name, padding ? internal::type_of<std::uint8_t>() : *spot.type,
                 left.data(), right.data());
       difference.memory = spot.range;
       return difference;
@@ -140,10 +139,10 @@ std::optional<Difference> Differ::in_memory(const Outcome& original, const Outco
 
 std::optional<Difference> Differ::first(const Outcome& original, const Outcome& port) const {
   if (port.ending != Outcome::Ending::finished)
-    return Difference{Kind::port_failed, "ending", way_out(original), port.problem};
+    return Difference{Difference::Kind::port_failed, "ending", way_out(original), port.problem};
   if (std::optional<Difference> difference = in_calls(original, port)) return difference;
   if (original.exit != port.exit)
-    return Difference{Kind::way_out, "way out", way_out(original), way_out(port)};
+    return Difference{Difference::Kind::way_out, "way out", way_out(original), way_out(port)};
   if (std::optional<Difference> difference = in_result(original, port)) return difference;
   return in_memory(original, port);
 }

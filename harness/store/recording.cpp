@@ -20,7 +20,7 @@ namespace {
 using nlohmann::json;
 
 constexpr std::int64_t format_version = 1;
-constexpr std::uint64_t file_limit = 64U << 20;
+constexpr std::uint64_t recording_size_limit = 64U << 20;
 constexpr std::uint64_t memory_limit = 512U << 20;  ///< For all cases, once they are unpacked.
 
 struct Damaged {
@@ -276,9 +276,9 @@ std::string RecordedCase::line() const {
 
 std::string RecordingFile::text() const {
   const std::string checked = checked_text(*this);
-  if (checked.size() >= file_limit - 0x100) {
+  if (checked.size() >= recording_size_limit - 0x100) {
     fail("the recording would be over the limit of {} MiB; remove long saved cases",
-         file_limit >> 20);
+         recording_size_limit >> 20);
   }
   return fmt::format("{}\"checksum\": \"{}\"\n}}\n", checked, doppel::sha256(checked));
 }
@@ -288,7 +288,7 @@ std::filesystem::path Recording::path_in(const std::filesystem::path& corpus_of_
 }
 
 Recording::Header Recording::read_header(const std::filesystem::path& path) try {
-  const auto [file, intact] = parse_file(read_file(path, file_limit), path.string());
+  const auto [file, intact] = parse_file(read_file(path, recording_size_limit), path.string());
   if (!intact) throw Damaged{"its checksum is wrong"};
   return file.header;
 } catch (const Damaged& damaged) {
@@ -297,7 +297,7 @@ Recording::Header Recording::read_header(const std::filesystem::path& path) try 
 
 std::unique_ptr<Recording> Recording::load(const std::filesystem::path& path,
                                            const Session& session) {
-  return parse_recording(read_file(path, file_limit), path.string(), session.stage());
+  return parse_recording(read_file(path, recording_size_limit), path.string(), session.stage());
 }
 
 std::unique_ptr<Recording> parse_recording(std::string_view text, std::string_view source,

@@ -9,14 +9,15 @@ function(doppel_add_parser_fuzzer name)
   file(GLOB sources ${arg_SOURCES})
   add_library(${name}_parser OBJECT EXCLUDE_FROM_ALL ${sources})
   # Otherwise clang-tidy would read each of them twice.
-  set_target_properties(${name}_parser PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  set_target_properties(${name}_parser PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
   target_compile_options(${name}_parser PUBLIC ${instrumented})
   target_link_libraries(${name}_parser PUBLIC ${arg_LIBRARIES})
 
   add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
   set_target_properties(${name}_fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   target_link_libraries(${name}_fuzzer PRIVATE ${name}_parser)
-  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer,address,undefined)
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer,address,undefined
+                      LINKER:--allow-multiple-definition)
 endfunction()
 
 doppel_add_parser_fuzzer(pe SOURCES emu/image/headers.cpp emu/image/image.cpp emu/image/tables.cpp
@@ -33,7 +34,5 @@ doppel_add_parser_fuzzer(case LIBRARIES doppel::harness
 target_compile_definitions(case_fuzzer PRIVATE DOPPEL_BINARY_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(case_fuzzer mmo_original)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/recording_fuzzer.cpp)
 doppel_add_parser_fuzzer(recording LIBRARIES doppel::harness
                          SOURCES harness/store/recording*.cpp harness/support/text.cpp)
-endif()

@@ -18,7 +18,7 @@ int32_t zero() { return 0; }
 int32_t low_bits(int32_t a) { return a & 15; }
 int32_t quotient(int32_t divisor) { return 100 / divisor; }
 
-const Callee<int32_t(const char*)> print{"print", named("puts"), cdecl};
+const Callee<int32_t(const char*)> undeclared{"print", named("puts"), cdecl};
 
 }  // namespace
 
@@ -43,7 +43,7 @@ DOPPEL_ROUTINE(bad, wide_range)
 DOPPEL_ROUTINE(bad, not_code).at(0x440000, cdecl).port(zero);
 DOPPEL_ROUTINE(bad, import).at(named("uses_getenv"), cdecl).port(zero);
 DOPPEL_ROUTINE(bad, undeclared_callee).at(named("add_two"), cdecl).port([](int32_t, int32_t) {
-  return print("");
+  return undeclared("");
 });
 DOPPEL_ROUTINE(bad, forbidden)
     .at(named("rolls"), cdecl)

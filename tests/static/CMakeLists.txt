@@ -40,6 +40,7 @@ add_custom_command(OUTPUT drafts.cpp
 doppel_add_suite(drafts NO_TESTS SOURCES drafts.cpp ORIGINALS ${DOPPEL_SAMPLES} ${CMAKE_CURRENT_BINARY_DIR})
 # An empty port reads none of its parameters.
 target_compile_options(drafts_bindings PRIVATE -O0 -Wno-unused-parameter)
+set_target_properties(drafts_bindings PROPERTIES UNITY_BUILD OFF)
 set_target_properties(write_drafts drafts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 doppel_add_tests(static_command_tests SOURCES command_test.cpp
