@@ -73,13 +73,16 @@ class Mutator {
       const Operand::Kind kind = instruction_.operands[i].kind;
       if (kind != Operand::Kind::immediate && kind != Operand::Kind::memory) continue;
       for (const std::uint32_t step : {1U, ~0U}) {
-        step_value(kind == Operand::Kind::memory ? Mutant::Kind::displacement : Mutant::Kind::constant, i, step);
+        step_value(
+            kind == Operand::Kind::memory ? Mutant::Kind::displacement : Mutant::Kind::constant, i,
+            step);
       }
     }
   }
 
   std::vector<Mutant> finish() && {
-    mutants_.push_back({instruction_.address, Bytes(bytes_.size(), 0x90), Mutant::Kind::removed, "nop"});
+    mutants_.push_back(
+        {instruction_.address, Bytes(bytes_.size(), 0x90), Mutant::Kind::removed, "nop"});
     return std::move(mutants_);
   }
 

@@ -59,16 +59,17 @@ void infer_result(const Image& image, Address function, const Usage& usage, Prot
   const bool left = (exit.untouched & eax_state) == 0;
   const bool returns_this =
       exit[Register::eax] == Value::of_input(static_cast<InputId>(Register::ecx));
-  const bool pair = (callers.read & edx_state) != 0
-                        ? changes(Register::edx) && (exit.untouched & edx_state) == 0
-                        : ((exit.used | exit.untouched) & edx_state) == 0 && (exit.unread & edx_state) != 0;
+  const bool pair =
+      (callers.read & edx_state) != 0
+          ? changes(Register::edx) && (exit.untouched & edx_state) == 0
+          : ((exit.used | exit.untouched) & edx_state) == 0 && (exit.unread & edx_state) != 0;
   // In doubt there is a result: comparing one too many is noticed at once, and one too few never.
   if (exit.x87_depth > 0) {
     prototype.result = Result::st0;
     prototype.result_certain = usage.coherent;
   } else if (read || returns_this ||
-             (left &&
-              ((exit.unread & eax_state) != 0 || ((exit.used & eax_state) == 0 && callers.ignoring == 0)))) {
+             (left && ((exit.unread & eax_state) != 0 ||
+                       ((exit.used & eax_state) == 0 && callers.ignoring == 0)))) {
     const bool byte = exit.byte_result && (callers.read & eax_state & ~StateSet{1}) == 0;
     prototype.result = pair ? Result::edx_eax : byte ? Result::al : Result::eax;
     prototype.result_certain = read && (!pair || (callers.read & edx_state) != 0);

@@ -8,8 +8,6 @@
 namespace doppel::emu {
 namespace {
 
-using Kind = Fact::Kind;
-
 bool is_ascii_text(std::uint8_t byte) {
   return (byte >= ' ' && byte <= '~') || byte == '\t' || byte == '\n' || byte == '\r';
 }
@@ -57,7 +55,8 @@ class Scanner {
     }
     if (scan_.flow.instructions.empty()) {
       site_ = scan_.entry;
-      add(Kind::unknown, scan_.entry, "no code: filler, or bytes that are not an instruction");
+      add(Fact::Kind::unknown, scan_.entry,
+          "no code: filler, or bytes that are not an instruction");
     }
   }
 
@@ -72,7 +71,7 @@ class Scanner {
   }
 
  private:
-  Fact& add(Kind kind, Address target, std::string text) {
+  Fact& add(Fact::Kind kind, Address target, std::string text) {
     return scan_.facts.emplace_back(
         Fact{.kind = kind, .site = site_, .target = target, .text = std::move(text)});
   }
@@ -110,18 +109,18 @@ class Scanner {
     const bool calls = instruction.flow == Flow::call;
     const Import* import = import_reached(image_, instruction);
     if (import != nullptr && (calls || !instruction.target)) {
-      add(Kind::import, import->slot, import->label());
+      add(Fact::Kind::import, import->slot, import->label());
     } else if (calls && instruction.target) {
-      add(Kind::call, *instruction.target, image_.describe(*instruction.target));
+      add(Fact::Kind::call, *instruction.target, image_.describe(*instruction.target));
     } else if (calls || scan_.flow.unresolved.contains(site_)) {
       const Operand& operand = instruction.operands.front();
       const auto targets = operand.kind == Operand::Kind::general_register
                                ? loaded_targets(instruction, operand.reg)
                                : std::nullopt;
-      if (!targets) add(Kind::unknown, {}, instruction.text);
+      if (!targets) add(Fact::Kind::unknown, {}, instruction.text);
       for (const Address target : targets.value_or(std::set<Address>{})) {
         import = image_.import_at(target);
-        add(import != nullptr ? Kind::import : Kind::call, target,
+        add(import != nullptr ? Fact::Kind::import : Fact::Kind::call, target,
             import != nullptr ? import->label() : image_.describe(target));
       }
     }
@@ -130,20 +129,20 @@ class Scanner {
   void list_exits(const Instruction& instruction, AddressRange window) {
     const std::vector<Address> successors = scan_.flow.successors(instruction);
     if (successors.empty() && !scan_.flow.unresolved.contains(site_)) {
-      add(Kind::exit, {},
+      add(Fact::Kind::exit, {},
           instruction.text + (instruction.flow == Flow::call ? " (does not return)" : ""));
     }
     for (const Address next : successors) {
       if (scan_.flow.instructions.contains(next)) continue;
       const bool runs_on = next == instruction.next();
       if (!window.contains(next)) {
-        add(Kind::exit, next,
+        add(Fact::Kind::exit, next,
             fmt::format("{} to {}", runs_on ? "runs on" : instruction.mnemonic,
                         image_.describe(next)));
       } else if (runs_on && image_.is_code(next) && image_.from(next).front() == 0xCC) {
-        add(Kind::exit, {}, "runs into int3");
+        add(Fact::Kind::exit, {}, "runs into int3");
       } else {
-        add(Kind::unknown, next, fmt::format("goes to {}, where there is no code", next));
+        add(Fact::Kind::unknown, next, fmt::format("goes to {}, where there is no code", next));
       }
     }
   }
@@ -157,12 +156,12 @@ class Scanner {
     }
     const bool accessed = memory && (operand.read || operand.written);
     if (const Import* import = image_.import_at(target); import != nullptr && !operand.written) {
-      if (instruction.flow == Flow::next) add(Kind::import, target, import->label());
+      if (instruction.flow == Flow::next) add(Fact::Kind::import, target, import->label());
       return;
     }
     const bool indexed = operand.base || operand.index;
-    for (const Kind kind : {Kind::read, Kind::write}) {
-      if (!memory || !(kind == Kind::read ? operand.read : operand.written)) continue;
+    for (const Fact::Kind kind : {Fact::Kind::read, Fact::Kind::write}) {
+      if (!memory || !(kind == Fact::Kind::read ? operand.read : operand.written)) continue;
       Fact& fact = add(kind, target, image_.describe(target));
       fact.size = operand.size;
       fact.indexed = indexed;
@@ -172,10 +171,10 @@ class Scanner {
     const bool pointer =
         text && text->size() < 4 && string_at(image_, Address{image_.dword_at(target).value_or(0)});
     if (text && !pointer && (!accessed || indexed || text->size() > operand.size)) {
-      add(Kind::string, target, *text);
+      add(Fact::Kind::string, target, *text);
       return;
     }
-    if (!accessed) add(Kind::address, target, image_.describe(target));
+    if (!accessed) add(Fact::Kind::address, target, image_.describe(target));
     if (!accessed || (operand.read && operand.size == 4))
       list_pointed_strings(target, indexed || !accessed);
   }
@@ -185,13 +184,13 @@ class Scanner {
       const Address target{image_.dword_at(table + 4 * i).value_or(0)};
       const std::optional<std::string> text = string_at(image_, target);
       if (!text) return;
-      add(Kind::string, target, *text).indexed = array;
+      add(Fact::Kind::string, target, *text).indexed = array;
     }
   }
 
   void list_gap(AddressRange gap) {
     for (const Fact& fact : scan_.facts) {
-      if (fact.kind == Kind::read && fact.indexed && gap.contains(fact.target) &&
+      if (fact.kind == Fact::Kind::read && fact.indexed && gap.contains(fact.target) &&
           is_table(fact, gap))
         return;
     }
@@ -203,7 +202,7 @@ class Scanner {
     }
     if (gap.size() == 0) return;
     site_ = gap.begin;
-    add(Kind::unknown, {},
+    add(Fact::Kind::unknown, {},
         fmt::format("{} bytes up to {} that control does not reach", gap.size(), gap.end));
   }
 

@@ -5,7 +5,6 @@
 namespace doppel {
 namespace {
 
-
 /// Memory as a side left it.
 std::uint8_t byte_after(const emu::Memory& memory, const emu::Changes& changes, Address address) {
   const Address line{address.value / emu::ChangedLine::size * emu::ChangedLine::size};
@@ -127,9 +126,9 @@ std::optional<Difference> Differ::in_memory(const Outcome& original, const Outco
         right[at] = byte_after(stage_.memory, port.changes, spot.range.begin + at);
       }
       if (padding) spot.name += " (padding in the port's struct: is a field missing?)";
-      Difference difference =
-          value(Difference::Kind::memory, spot.name, padding ? internal::type_of<std::uint8_t>() : *spot.type,
-                left.data(), right.data());
+      Difference difference = value(Difference::Kind::memory, spot.name,
+                                    padding ? internal::type_of<std::uint8_t>() : *spot.type,
+                                    left.data(), right.data());
       difference.memory = spot.range;
       return difference;
     }
