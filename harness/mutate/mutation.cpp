@@ -100,6 +100,7 @@ class Tester {
     std::size_t failures = 0;
     std::int64_t wasted = 0;
     bool is_saved = false;
+    bool gave_up = false;
     const auto visit = [&](const Case& values) {
       const Verdict verdict = session_.run(values);
       if (verdict == Verdict::agree) return true;
@@ -116,7 +117,10 @@ class Tester {
         witness_ = values;
       }
       wasted += session_.cost();
-      return ++failures < failure_limit && wasted < wasted_block_limit;
+      // A killed mutant has only its kind of death left to settle.
+      const std::uint32_t haste = trial_->fate == Fate::inconclusive ? 15 : 1;
+      gave_up = ++failures * haste >= failure_limit || wasted * haste >= wasted_block_limit;
+      return !gave_up;
     };
     const auto visit_all = [&](const std::vector<Case>& cases, bool saved) {
       is_saved = saved;
@@ -128,14 +132,16 @@ class Tester {
         visit_all(baseline_.notable, false)) {
       std::size_t left = baseline_.all.size() / share + 1;
       baseline_.all.play([&](const Case& values) {
-        // A killed mutant has only its kind of death left to settle.
-        if (trial_->fate == Fate::inconclusive) left = std::min<std::size_t>(left, 5000);
+        if (trial_->fate == Fate::inconclusive) left = std::min<std::size_t>(left, 500);
         return visit(values) && --left > 0;
       });
       if (trial_->fate == Fate::diverged) killers_.push_back(witness_);
     }
-    if (trial_->fate == Fate::missed && failures < failure_limit && wasted < wasted_block_limit &&
-        !session_.coverage().reaches(session_.routine().coverage_floor)) {
+    if (trial_->fate != Fate::missed) return;
+    // Cases that were not run may cover the rest, unless none gets past the mutant itself.
+    const Coverage coverage = session_.coverage();
+    if (!coverage.reaches(session_.routine().coverage_floor) &&
+        (!gave_up || coverage.missed.contains(trial_->mutant.address))) {
       trial_->fate = Fate::inconclusive;
       trial_->reason += ", and so loses coverage";
     }

@@ -182,9 +182,12 @@ class Sorter {
                std::ranges::count(repairs_, address, &emu::Mutant::address) > 0 ||
                !measure(candidate);
       });
-      // Of equal changes, the one of the most telling kind.
+      // Of equal changes, the likelier slip, and then the one nearer the result.
       const auto best = std::ranges::min_element(candidates, {}, [](const Candidate& candidate) {
-        return std::pair(-candidate.score(), candidate.mutant.kind);
+        const emu::Mutant& mutant = candidate.mutant;
+        const bool is_gross = mutant.kind == emu::Mutant::Kind::negated ||
+                              mutant.kind == emu::Mutant::Kind::operation;
+        return std::tuple(-candidate.score(), is_gross, mutant.kind, ~mutant.address.value);
       });
       if (best == candidates.end() || best->score() <= 0) break;
       Group group{basis, best->explained, best->mutant.address, {best->mutant}};

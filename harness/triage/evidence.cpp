@@ -102,6 +102,24 @@ Lines aligned_calls(const Session& session) {
   return lines;
 }
 
+/// The next steps that use, through registers and flags, what `first` wrote; up to a branch.
+std::vector<std::size_t> users_of(const emu::Trace& trace, std::size_t first) {
+  std::vector<std::size_t> users;
+  emu::StateSet tainted = trace.steps[first].instruction->writes;
+  for (std::size_t step = first + 1; step < trace.steps.size() && tainted != 0; ++step) {
+    const emu::Instruction& instruction = *trace.steps[step].instruction;
+    tainted &= ~emu::state_of(Register::esp);
+    if ((instruction.reads & tainted) == 0) {
+      tainted &= ~instruction.writes;
+      continue;
+    }
+    tainted |= instruction.writes;
+    users.push_back(step);
+    if (instruction.flow == emu::Flow::branch || users.size() == step_limit) break;
+  }
+  return users;
+}
+
 std::vector<Address> path_of(const emu::Trace& trace) {
   std::vector<Address> path;
   path.reserve(trace.steps.size());
@@ -203,13 +221,16 @@ Lines trace_lines(Session& session, const Case& values, Address blamed) {
     marked = *found;
   }
   for (std::size_t step = trace.steps.size(); !marked && step-- > 0;) {
-    if (is_blamed(step)) marked = step;
+    if (!is_blamed(step)) continue;
+    // It acts through a branch, so where its value goes says more than where the run ended.
+    marked = step;
+    behind = users_of(trace, step);
   }
   behind.resize(std::min(behind.size(), step_limit));
   std::set<std::size_t> steps(behind.begin(), behind.end());
   if (marked) {
     const emu::Place inputs{trace.steps[*marked].instruction->reads};
-    for (const std::size_t step : emu::slice(trace, *marked, inputs, 3)) steps.insert(step);
+    for (const std::size_t step : emu::slice(trace, *marked, inputs, 4)) steps.insert(step);
     steps.insert(*marked);
   }
   Lines lines;

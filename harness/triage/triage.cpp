@@ -72,9 +72,8 @@ std::string test_for(const Session& session, const Case& values) {
   }
   std::string inputs;
   for (const std::string& value : named_values(session.schema(), values)) {
-    for (const std::string& line : lines_of(value)) {
-      inputs += "\n      " + quote(as_bytes(line + "\n"));
-    }
+    for (const std::string& line : lines_of(value + ";"))
+      inputs += "\n      " + quote(as_bytes(line));
   }
   if (std::ranges::count(inputs, '\n') > std::ptrdiff_t{test_line_limit}) {
     return "// This case is too long to paste. Promote it, and ctest replays it.";
@@ -104,9 +103,10 @@ Cause explain_group(Session& session, const Group& group, const fs::path& file) 
   }
   cause.test = test_for(session, group.smallest);
   // The harness forks, and uses SIGSEGV to see which pages the port writes.
+  // Prototype::invoke is what calls it.
   cause.debug =
       "gdb -ex 'set follow-fork-mode child' -ex 'handle SIGSEGV nostop noprint' "
-      "-ex 'tbreak doppel_before_port' -ex run -ex finish --args " +
+      "-ex 'tbreak invoke' -ex run --args " +
       cause.smallest.replay;
   cause.promote =
       fmt::format("{} --promote {}", session.settings().command_line("triage", session.routine()),

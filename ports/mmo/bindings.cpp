@@ -98,7 +98,7 @@ WayOut collide(Actor& actor, Destination to, LandingStart start, std::int32_t re
   const auto [kind, found, offset] = land(actor, to, start);
   switch (kind) {
     case Landing::Kind::blocked: return leave(0x4823A2, offset);
-    case Landing::Kind::monster: return leave(0x482330, found, offset, to.x, to.y);
+    case Landing::Kind::monster: return leave(0x482330, found, offset, to.x, to.y, actor.at_6f0);
     case Landing::Kind::moved: return leave(0x48241E, found, offset);
     default: return returned(result);
   }
@@ -141,7 +141,7 @@ DOPPEL_ROUTINE(mmo, collision)
     .stub(log)
     .exit(0x4823A2, "blocked", {{"height_offset", slot(0x14)}})
     .exit(0x482330, "monster",
-          {{"floor", edi}, {"height_offset", slot(0x14)}, {"x", ebx}, {"y", ebp}})
+          {{"floor", edi}, {"height_offset", slot(0x14)}, {"x", ebx}, {"y", ebp}, {"at_6f0", eax}})
     .exit(0x48241E, "moved", {{"floor", edi}, {"height_offset", slot(0x14)}});
 
 }  // namespace mmo

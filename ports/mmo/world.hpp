@@ -53,7 +53,8 @@ struct Actor {
   std::int32_t move_state;
   doppel::unknown<0x10C> at_d4;
   std::int32_t climbs;
-  doppel::unknown<0x510> at_1e4;
+  doppel::unknown<0x50C> at_1e4;
+  std::uint32_t at_6f0;  ///< The first thing that a landing monster loads (0x48232A).
 
   [[nodiscard]] bool is_monster() const { return id >> 28 != 0; }
 };
