@@ -21,6 +21,7 @@ namespace {
 // In seconds.
 constexpr double shortest_turn = 0.05;
 constexpr double longest_turn = 2;
+constexpr double overtime_for_loading = 10;
 
 /// How many times more time a routine gets while its turns find new seeds.
 constexpr double gain_weight = 4;
@@ -174,6 +175,7 @@ class Campaign {
       is_over |= time > std::max(*turn.ready + shortest_turn,
                                  std::min(turn.start + length, options_.seconds));
     }
+    is_over |= time > std::max(turn.start, options_.seconds) + overtime_for_loading;
     if (is_over) state.stop = true;
 
     std::uint64_t cases = 0;

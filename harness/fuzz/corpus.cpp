@@ -13,7 +13,7 @@ namespace doppel {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::chrono::milliseconds time_to_shrink_a_seed{200};
+constexpr std::chrono::milliseconds time_to_shrink_a_seed{1000};
 
 struct Seed {
   Case values;

@@ -21,6 +21,19 @@ constexpr std::size_t brief_lines = 40;
 constexpr std::ptrdiff_t most_zeros_shown = 4;
 constexpr std::size_t shortest_run = 3;
 
+std::string hex_lines(std::span<const std::uint8_t> bytes) {
+  std::string lines;
+  while (!bytes.empty()) {
+    std::size_t run = 1;
+    while (run < bytes.size() && bytes[run] == bytes[0]) ++run;
+    const auto line = bytes.first(std::min(bytes.size(), std::max(run, bytes_a_line)));
+    lines +=
+        run >= bytes_a_line ? fmt::format("\n  {:02x} * {}", bytes[0], run) : "\n  " + to_hex(line);
+    bytes = bytes.subspan(line.size());
+  }
+  return lines;
+}
+
 class CaseWriter {
  public:
   CaseWriter(const Schema& schema, const Case& values, bool brief)
@@ -110,10 +123,7 @@ class CaseWriter {
     } else if (brief_ || bytes.size() <= bytes_a_line) {
       line += "hex " + to_hex(bytes);
     } else {
-      line += "hex";
-      for (std::size_t at = 0; at < bytes.size(); at += bytes_a_line) {
-        line += "\n  " + to_hex(bytes.subspan(at, std::min(bytes_a_line, bytes.size() - at)));
-      }
+      line += "hex" + hex_lines(bytes);
     }
     if (bytes.size() < whole.size()) line += fmt::format("... ({} bytes)", whole.size());
     return line;

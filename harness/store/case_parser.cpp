@@ -238,21 +238,35 @@ class CaseParser {
     const std::uint32_t object = find_object(start.name.substr(0, start.name.size() - 2));
     if (object == none || schema_.objects[object].buffer == none) refuse_name(start.name);
     const bool is_hex = lower_case(start.value.substr(0, 3)) == "hex";
-    auto bytes = is_hex ? from_hex(start.value.substr(3)) : unquote(start.value);
+    auto bytes = is_hex ? std::vector<std::uint8_t>{} : unquote(start.value);
     if (!bytes)
       refuse(fmt::format("{} takes \"text\", or `hex` and pairs of digits", shown(start.name)));
+    if (is_hex) append_hex(schema_.objects[object], start.value.substr(3), *bytes);
     for (statement_.advance(); is_hex && statement_.name.empty() && !statement_.text.empty() &&
                                lower_case(statement_.text) != "end";
          statement_.advance()) {
-      const auto more = from_hex(statement_.text);
-      if (!more) refuse(fmt::format("{} takes pairs of hex digits here", shown(start.name)));
-      bytes->append_range(*more);
+      append_hex(schema_.objects[object], statement_.text, *bytes);
     }
     const Statements next = std::exchange(statement_, start);
     check_buffer(schema_.objects[object], *bytes);
     statement_ = next;
     result_.values.buffers[schema_.objects[object].buffer] = std::move(*bytes);
     mentioned_[object] = true;
+  }
+
+  /// `line` is digits, or "DIGITS * COUNT".
+  void append_hex(const Object& object, std::string_view line,
+                  std::vector<std::uint8_t>& bytes) const {
+    const std::size_t star = line.find('*');
+    const auto unit = from_hex(line.substr(0, star));
+    const auto count = star == npos ? 1U : parse_count(line.substr(star + 1));
+    if (!unit || !count || (unit->empty() && star != npos)) {
+      refuse(fmt::format("{}[] takes pairs of hex digits here", object.name));
+    }
+    if (*count > 1 && bytes.size() + unit->size() * *count > object.size) {
+      refuse(fmt::format("this makes {}[] longer than the binding allows", object.name));
+    }
+    for (std::uint32_t turn = 0; turn < *count; ++turn) bytes.append_range(*unit);
   }
 
   void check_buffer(const Object& object, const std::vector<std::uint8_t>& bytes) {

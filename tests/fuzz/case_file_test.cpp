@@ -80,7 +80,7 @@ TEST_F(CaseFile, ReadsAndWritesVersion1) {
   EXPECT_EQ(bits(values, "world.slots[7]"), 0U);
   EXPECT_EQ(bits(values, "world.slots[8]"), 1U);
   EXPECT_EQ(bytes(values, "name"), "a \"b\"; #c\xff");
-  EXPECT_EQ(bytes(values, "data").substr(47), "/0\xff");
+  EXPECT_EQ(bytes(values, "data").substr(47), "/" + std::string(48, '\7') + "0\xff");
   EXPECT_EQ(format_case(schema, values,
                         "Every later version of doppel must read this file as it does today."),
             sample);
@@ -138,6 +138,7 @@ TEST_F(CaseFile, RefusesWhatCannotKeepItsMeaning) {
            {start + "table[5..5] = 0", "in:3: table[5..5] is not a run"},
            {start + "data[] = hex\n " + std::string(202, '0'), "in:3: data[] has 101 bytes"},
            {start + "data[] = hex\n 0g", "in:4: data[] takes pairs of hex digits"},
+           {start + "data[] = hex 00 * 4000000000", "in:3: this makes data[] longer"},
            {start + "level 3", "in:3: expected `name = value`"},
            {"doppel case 2\n", "in:1: this case has version 2"},
            {"doppel case 1\nroutine = other.one", "in:2: this is a case of other.one"}}) {
