@@ -229,7 +229,8 @@ void Generator::next(Case& values, std::int64_t last_cost) {
                     random.one_in(2) ? DrawTable::tame : DrawTable::wild);
   }
   state.draw(state.hot, values, reach);
-  if (!state.cold.empty()) state.draw_cold(values, std::min<std::size_t>(state.cold.size() / 32 + 1, 8), reach);
+  if (!state.cold.empty())
+    state.draw_cold(values, std::min<std::size_t>(state.cold.size() / 32 + 1, 8), reach);
   for (const BufferDrawer& buffer : state.buffers) buffer.next(values, reach);
   if (turn % 11 == 0 && state.numbers.size() + state.buffers.size() > 1 && !state.numbers.empty()) {
     state.relate(*random.pick(state.numbers), values);

@@ -71,7 +71,8 @@ RoutineReport examine(const Routine& routine, const Settings& settings, const Ch
     if (report.listing.empty()) return report;
     if (const auto& divergence = report.check.divergence) {
       std::vector<std::filesystem::path> files = saved_cases(settings.corpus_of(routine));
-      if (!divergence->file.empty() && std::ranges::count(files, std::filesystem::path(divergence->file)) == 0) {
+      if (!divergence->file.empty() &&
+          std::ranges::count(files, std::filesystem::path(divergence->file)) == 0) {
         files.emplace_back(divergence->file);
       }
       report.causes = triage(routine, settings, files).causes;

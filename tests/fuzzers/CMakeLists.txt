@@ -25,7 +25,8 @@ doppel_add_parser_fuzzer(pe SOURCES emu/image/headers.cpp emu/image/image.cpp em
 add_dependencies(pe_fuzzer ddsystem_original field_original)
 
 doppel_add_parser_fuzzer(decompress SOURCES ports/ddsystem/decompress.cpp LIBRARIES doppel_emu)
-doppel_add_parser_fuzzer(archive LIBRARIES doppel_emu
+find_package(Iconv REQUIRED)
+doppel_add_parser_fuzzer(archive LIBRARIES doppel_emu Iconv::Iconv
                          SOURCES ports/ddsystem/archive/archive.cpp ports/ddsystem/archive/file_names.cpp
                                  ports/ddsystem/decompress.cpp ports/ddsystem/script.cpp)
 
