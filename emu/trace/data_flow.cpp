@@ -84,7 +84,7 @@ bool inputs_differ(const Trace& first, const Trace& second, std::size_t index) {
 
 }  // namespace
 
-std::vector<std::size_t> slice(const Trace& trace, std::size_t end, Place place,
+std::vector<std::size_t> slice(const Trace& trace, std::size_t end, const Place& place,
                                std::size_t limit) {
   std::vector<std::size_t> steps;
   Dependencies dependencies(trace, place);

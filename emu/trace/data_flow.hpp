@@ -16,7 +16,7 @@ struct Place {
 
 /// The steps before `end` that the value in `place` was computed from, latest first. Registers
 /// that only form an address are not followed.
-std::vector<std::size_t> slice(const Trace& trace, std::size_t end, Place place,
+std::vector<std::size_t> slice(const Trace& trace, std::size_t end, const Place& place,
                                std::size_t limit = 64);
 
 /// The first of a slice's steps that does more than move the value; or else its first.

@@ -28,7 +28,7 @@ fs::path find_file(const fs::path& name) {
   folders.push_back(program_path().parent_path());
   std::error_code ignored;
   for (const fs::path& folder : folders) {
-    const fs::path exact = folder / name;
+    fs::path exact = folder / name;
     if (fs::exists(exact, ignored)) return exact;
     for (const fs::directory_entry& entry : fs::directory_iterator(exact.parent_path(), ignored)) {
       if (lower_case(entry.path().filename().string()) == lower_case(name.filename().string())) {

@@ -13,7 +13,8 @@ namespace {
 std::optional<std::uint8_t> hex_pair(std::string_view text) {
   std::uint8_t byte = 0;
   if (text.size() < 2) return {};
-  if (std::from_chars(text.data(), text.data() + 2, byte, 16).ptr != text.data() + 2) return {};
+  const std::array digits{text[0], text[1]};
+  if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end()) return {};
   return byte;
 }
 

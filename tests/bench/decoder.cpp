@@ -68,8 +68,9 @@ Row measure_decoder() {
   double port = 1e9;
   double bytewise = 1e9;
   for (std::int32_t round = 0; round < 9; ++round) {
-    port =
-        std::min(port, seconds_of([&] { static_cast<void>(ddsystem::decompress(ours, stream)); }));
+    port = std::min(port, seconds_of([&] {
+                      if (!ddsystem::decompress(ours, stream)) fail("the stream is malformed");
+                    }));
     bytewise = std::min(bytewise, seconds_of([&] {
                           decode_bytewise(theirs.data(), theirs.data() + size, stream.data());
                         }));

@@ -223,7 +223,7 @@ void bind_memory() {
   bind(
       "own_layout", "last_value", cdecl, +[](Link& first) {
         std::vector<int64_t> values{first.value};
-        for (ptr<Link> link = first.next; link && !(slip && values.size() == 3); link = link->next)
+        for (ptr<Link> link = first.next; link && (!slip || values.size() != 3); link = link->next)
           values.push_back(link->value);
         return static_cast<int32_t>(values.back());
       });

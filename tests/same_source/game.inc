@@ -278,7 +278,7 @@ ROUTINE void fall(Unit& unit, float seconds) {
 }
 
 ROUTINE int32_t to_pixel(double position) {
-  return position > -1e6 && position < 1e6 ? int32_t(position * 32 + 0.5) : -1;
+  return position > -1e6 && position < 1e6 ? int32_t(position * 32 + 0.25) : -1;
 }
 
 ROUTINE double health_share(int32_t health, uint32_t most) { return most == 0 ? 0 : double(health) / most; }
