@@ -83,6 +83,7 @@ class Corpus final : public Command {
     }
     Session session(routine, settings_);
     std::vector<fs::path> folders;
+    folders.reserve(sources_.size());
     for (const fs::path source : sources_) folders.push_back(source / routine.name);
     const CorpusChange change = action_ == "minimise" ? minimise_corpus(session)
                                 : action_ == "merge"
