@@ -167,9 +167,10 @@ struct Generator::State {
   }
 
   void pace(const Case& values, std::int64_t cost) {
-    if (quiet_cases > 0 && --quiet_cases == 0) {
+    if (quiet_cases == 1) {
       for (Cell* cell : numbers) cell->reach = DrawTable::wild;
     }
+    if (quiet_cases > 0) --quiet_cases;
     // Follows the median of the tame cases.
     if (was_tame) usual_cost += cost > usual_cost ? usual_cost / 4 + 1 : -usual_cost / 5;
     if (is_costly(cost, usual_cost)) [[unlikely]] {

@@ -117,9 +117,11 @@ DOPPEL_ORIGINAL(faulty).file("gallery.exe").stand_in();
 DOPPEL_ORIGINAL(right).file("gallery.exe").stand_in();
 
 // Binds both ports of one function in the same way.
+// NOLINTBEGIN(bugprone-macro-parentheses): `rest` goes on with a chain of calls.
 #define GALLERY_PAIR(name, address, faulty_port, right_port, rest)                \
   DOPPEL_ROUTINE(faulty, name).at(address, cdecl).port(faulty::faulty_port) rest; \
   DOPPEL_ROUTINE(right, name).at(address, cdecl).port(right::right_port) rest
+// NOLINTEND(bugprone-macro-parentheses)
 
 GALLERY_PAIR(shift, 0x401000, tile_of, tile_of, .args("position"));
 GALLERY_PAIR(unsigned_field, 0x401040, column_of, column_of, .args("guest"));

@@ -39,6 +39,7 @@ inline testing::AssertionResult agrees_on_random_cases(std::string_view routine,
 
 }  // namespace doppel
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `suite` names a class.
 /// One test for each routine that `pattern` selects: `DOPPEL_PROPERTIES(Game, "game.*");`.
 #define DOPPEL_PROPERTIES(suite, pattern)                                                          \
   class suite : public ::testing::TestWithParam<std::string> {};                                   \
@@ -47,3 +48,4 @@ inline testing::AssertionResult agrees_on_random_cases(std::string_view routine,
   }                                                                                                \
   INSTANTIATE_TEST_SUITE_P(, suite, ::testing::ValuesIn(::doppel::internal::routines_in(pattern)), \
                            ::doppel::internal::test_name)
+// NOLINTEND(bugprone-macro-parentheses)
