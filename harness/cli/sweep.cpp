@@ -21,6 +21,17 @@ std::string format_duration(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+/// "1-6, 8".
+std::string format_runs(const std::vector<std::uint32_t>& numbers) {
+  std::vector<std::string> runs;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    runs.push_back(fmt::to_string(numbers[first]));
+    if (last > first) runs.back() += fmt::format("-{}", numbers[last]);
+  }
+  return fmt::to_string(fmt::join(runs, ", "));
+}
+
 /// On standard error: one line that is redrawn on a terminal, or else a line now and then.
 class Progress {
  public:
@@ -146,7 +157,7 @@ class Sweep final : public Command {
   }
 
   void print_text(const SweepResult& result) const {
-    constexpr std::size_t most_held = 12;
+    constexpr std::size_t most_held = 6;
     const auto line = [](std::string_view label, const std::string& text) {
       fmt::println("  {:<10}{}", label, text);
     };
@@ -180,7 +191,7 @@ class Sweep final : public Command {
                    plan.held_values.empty() ? "" : " over the swept inputs, with the others held");
     } else {
       fmt::println("\nShard {}/{} is finished, with no divergence. Shards left: {}.",
-                   options_.shard + 1, options_.shards, fmt::join(shards_left(result), ", "));
+                   options_.shard + 1, options_.shards, format_runs(shards_left(result)));
     }
   }
 

@@ -70,11 +70,27 @@ SweepPlan::SweepPlan(const Session& session, const std::vector<std::string>& ove
     if (is_held(pattern)) fail("{} is both swept and held; drop one of them", pattern);
   }
 
+  const auto can_vary = [&](const Scalar& scalar) {
+    return scalar.role != Scalar::Role::placement && !scalar.values->is_fixed() &&
+           !is_held(scalar.name);
+  };
+  const auto is_global = [&](const Scalar& scalar) {
+    return scalar.object != none && schema.objects[scalar.object].is_fixed;
+  };
+  double everything = 1;
+  for (const Scalar& scalar : schema.scalars) {
+    if (can_vary(scalar)) everything *= static_cast<double>(axis_of(schema, scalar).count);
+  }
+  const bool holds_globals = everything > static_cast<double>(limit) &&
+                             std::ranges::any_of(schema.scalars, [&](const Scalar& each) {
+                               return can_vary(each) && !is_global(each);
+                             });
+
   bool sweeps_pointer = false;
   std::vector<const Scalar*> swept, others;
   for (const Scalar& scalar : schema.scalars) {
     const auto names_it = [&](const std::string& pattern) { return matches(pattern, scalar.name); };
-    const bool by_default = scalar.role != Scalar::Role::placement && !scalar.values->is_fixed();
+    const bool by_default = can_vary(scalar) && !(holds_globals && is_global(scalar));
     const bool chosen = over.empty() ? by_default : std::ranges::any_of(over, names_it);
     (chosen && !is_held(scalar.name) ? swept : others).push_back(&scalar);
   }

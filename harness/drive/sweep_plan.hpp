@@ -24,8 +24,9 @@ struct SweepPlan {
     [[nodiscard]] std::uint64_t at(std::uint64_t index) const;
   };
 
-  /// Sweeps the inputs that match `over` or, with none, every input that `held` does not name.
-  /// `held` has "name=value" words. Throws Error if that is not a finite set within the limit.
+  /// Sweeps the inputs that match `over` or, with none, every input that `held` does not name;
+  /// where those are too many, globals keep the image's values. `held` has "name=value" words.
+  /// Throws Error if that is not a finite set within the limit.
   SweepPlan(const Session& session, const std::vector<std::string>& over,
             const std::vector<std::string>& held);
 

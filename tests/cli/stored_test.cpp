@@ -176,12 +176,18 @@ TEST_F(Sweep, SaysWhatWasHeld) {
   EXPECT_THAT(ran.out, HasSubstr("with the others held"));
 }
 
+TEST_F(Sweep, HoldsGlobalsWhereAllInputsAreTooMany) {
+  const auto report = sweep({"toy.award", "--shard", "1/4096"});
+  EXPECT_EQ(report["held"], std::vector<std::string>{"score = 0"});
+  EXPECT_EQ(report["inputs"], 4001 * 256);
+}
+
 TEST_F(Sweep, OneThatComparesNothingIsInconclusive) {
   EXPECT_EQ(sweep({"toy.divide", "b=0"}, 3)["exhaustive"], false);
 }
 
 TEST_F(Sweep, RefusesWhatItCannotFinish) {
-  expect(toy({"sweep", "toy.award"}), 2, "--over");
+  expect(toy({"sweep", "toy.award", "--over", "*"}), 2, "over 2^47");
   expect(toy({"sweep", "toy.sum"}), 2, "cannot be swept");
   expect(toy({"sweep", "toy.award", "--over", "pionts"}), 2, "did you mean points?");
   for (const char* shard : {"5/4", "1/0", "1", "-1/4", "1/4x"}) {
