@@ -7,6 +7,7 @@ function(doppel_port target)
   target_compile_options(${target} PRIVATE -gline-tables-only -ffp-contract=off
     -fsanitize=undefined -fno-sanitize-recover=undefined -fno-sanitize-merge
     -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)  # With no build type.
   target_link_options(${target} PUBLIC -fsanitize=undefined)
 endfunction()
 
@@ -17,7 +18,7 @@ function(doppel_add_bindings name)
   if(NOT arg_CORPUS)
     set(arg_CORPUS corpus)
   endif()
-  cmake_path(ABSOLUTE_PATH arg_CORPUS)
+  cmake_path(ABSOLUTE_PATH arg_CORPUS NORMALIZE)
   foreach(folder IN LISTS arg_ORIGINALS CMAKE_CURRENT_SOURCE_DIR)
     cmake_path(ABSOLUTE_PATH folder)
     string(APPEND folders "R\"path(${folder})path\", ")
@@ -30,6 +31,7 @@ function(doppel_add_bindings name)
 ]=])
   add_library(${name} OBJECT ${arg_SOURCES} ${paths})
   doppel_port(${name})
+  set_target_properties(${name} PROPERTIES CXX_SCAN_FOR_MODULES OFF)
   target_link_libraries(${name} PUBLIC doppel::harness ${arg_LIBRARIES})
   # Bindings register themselves, so whatever links this, however indirectly, gets the objects.
   target_sources(${name} INTERFACE $<TARGET_OBJECTS:${name}>)

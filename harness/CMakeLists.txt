@@ -3,14 +3,6 @@ set(commands ${sources})
 list(FILTER sources EXCLUDE REGEX "/harness/(cli|entry)/")
 list(FILTER commands INCLUDE REGEX "/harness/cli/")
 
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main-x86_64.a
-                OUTPUT_VARIABLE fuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
-if(NOT EXISTS "${fuzzer}")
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main.a
-                  OUTPUT_VARIABLE fuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
-endif()
-set(DOPPEL_LIBFUZZER ${fuzzer} PARENT_SCOPE)
-
 add_library(doppel_harness STATIC ${sources})
 doppel_group_sources(doppel_harness)
 add_library(doppel::harness ALIAS doppel_harness)
@@ -40,7 +32,8 @@ doppel_group_sources(doppel_commands)
 target_compile_definitions(doppel_commands PRIVATE DOPPEL_VERSION="${PROJECT_VERSION}")
 # They only parse and print.
 target_compile_options(doppel_commands PRIVATE -O0)
-target_link_libraries(doppel_commands PUBLIC doppel_harness PRIVATE CLI11::CLI11 ${fuzzer})
+target_link_libraries(doppel_commands PUBLIC doppel_harness
+                                      PRIVATE CLI11::CLI11 doppel::libfuzzer)
 add_library(doppel::commands ALIAS doppel_commands)
 
 # LLVMFuzzerTestOneInput, for programs whose main() is a fuzzing engine's.

@@ -1,3 +1,4 @@
+find_package(GTest REQUIRED CONFIG)
 include(GoogleTest)
 include(pe/compile.cmake)
 

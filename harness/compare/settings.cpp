@@ -24,7 +24,7 @@ fs::path from_environment(std::string name) {
 /// Windows does not tell GAME.EXE from game.exe, so neither does this.
 fs::path find_file(const fs::path& name) {
   std::vector<fs::path> folders = Suite::instance().original_folders;
-  folders.push_back(installed("originals"));
+  folders.insert(folders.begin(), installed("originals"));
   folders.push_back(program_path().parent_path());
   std::error_code ignored;
   for (const fs::path& folder : folders) {

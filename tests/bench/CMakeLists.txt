@@ -21,6 +21,6 @@ target_link_options(empty_fuzzer PRIVATE -fsanitize=fuzzer)
 add_executable(bench main.cpp plain.cpp rates.cpp scaling.cpp)
 target_compile_definitions(bench PRIVATE DOPPEL_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(bench PRIVATE doppel_bindings size_bindings bench_decoder
-                                    PkgConfig::doppel_unicorn ${DOPPEL_LIBFUZZER})
+                                    PkgConfig::doppel_unicorn doppel::libfuzzer)
 add_dependencies(bench doppel empty_fuzzer image_30KB_original image_10MB_original
                  image_50MB_original)
