@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <map>
-#include <numeric>
 
 #include "emu/support/format.hpp"
 #include "emu/trace/data_flow.hpp"
@@ -14,7 +14,6 @@ namespace doppel {
 namespace {
 
 using Basis = Group::Basis;
-using Clock = std::chrono::steady_clock;
 using Indices = std::vector<std::size_t>;
 using Changes = std::vector<emu::Mutant>;
 using namespace std::chrono_literals;
@@ -26,6 +25,9 @@ constexpr std::size_t break_limit = 8;
 constexpr std::size_t control_count = 3000;
 /// For the whole search for repairs. What is left then is grouped by value.
 constexpr auto search_time = 20s;
+
+/// Processor time, so that a busy machine gives the same groups.
+std::chrono::microseconds time_used() { return std::chrono::microseconds(std::clock()); }
 
 /// A case, and what the port did with it. No change to the original alters that.
 struct Sample {
@@ -61,24 +63,28 @@ std::string place_of(const Outcome& failed) {
 class Sorter {
  public:
   Sorter(Session& session, const std::vector<Case>& findings) : session_(session) {
-    for (const Case& values : findings) findings_.push_back({values, session.run_port(values)});
-    left_.resize(findings.size());
-    std::iota(left_.begin(), left_.end(), 0);
+    for (const Case& values : findings) {
+      const Outcome& port = session.run_port(values);
+      (port.ending == Outcome::Ending::finished ? left_ : crashes_).push_back(findings_.size());
+      findings_.push_back({values, port});
+    }
   }
 
   std::vector<Group> sort() && {
-    group_by_key(Basis::port_failure);
     if (!left_.empty() && session_.image() != nullptr) {
       const Changes mutants = mutants_of_code_run();
+      for (const emu::Mutant& mutant : mutants) {
+        if (mutant.kind == emu::Mutant::Kind::negated) negations_.push_back(mutant);
+      }
       gather_controls();
       cover(mutants, Basis::repair);
-      Changes negations = mutants;
-      std::erase_if(negations, [](const emu::Mutant& mutant) {
-        return mutant.kind != emu::Mutant::Kind::negated;
-      });
+      isolate_repairs();
+      blame_crashes_on_repairs();
       controls_.clear();
-      cover(negations, Basis::branch);
+      cover(negations_, Basis::branch);
     }
+    left_.append_range(crashes_);
+    group_by_key(Basis::port_failure);
     group_by_key(Basis::value);
     if (session_.image() != nullptr) apply({});
     std::ranges::stable_sort(groups_, std::greater{},
@@ -111,10 +117,10 @@ class Sorter {
         mutants.push_back(std::move(mutant));
       }
     };
-    const auto end = Clock::now() + search_time / 5;
+    const auto end = time_used() + search_time / 5;
     for (std::size_t turn = 0; turn < std::min<std::size_t>(left_.size(), 16); ++turn) {
       const Case& values = findings_[left_[turn]].values;
-      if (session_.run(values) != Verdict::diverge || Clock::now() > end) break;
+      if (session_.run(values) != Verdict::diverge || time_used() > end) break;
       for (const std::size_t step :
            session_.steps_behind(values, Difference(session_.difference()))) {
         visit(session_.last_trace().steps[step]);
@@ -122,7 +128,7 @@ class Sorter {
     }
     for (const std::size_t index : left_) {
       std::ranges::for_each(session_.trace(findings_[index].values, 200'000).steps, visit);
-      if (Clock::now() > end) break;
+      if (time_used() > end) break;
     }
     return mutants;
   }
@@ -150,7 +156,7 @@ class Sorter {
     }
   }
 
-  /// False if the change breaks too much ever to be a repair.
+  /// False if the change breaks too much to be a repair.
   bool measure(Candidate& candidate) {
     apply(repairs_, &candidate.mutant);
     candidate.breaks = 0;
@@ -173,15 +179,18 @@ class Sorter {
   /// Takes the change that explains most, again and again. Repairs stay on, so a finding with two
   /// causes is explained once both are known.
   void cover(const Changes& mutants, Basis basis) {
-    std::vector<Candidate> candidates;
-    for (const emu::Mutant& mutant : mutants) candidates.push_back({mutant});
     while (!left_.empty()) {
+      // A change that broke too much may not any more: one mistake can mask another.
+      std::vector<Candidate> candidates;
+      candidates.reserve(mutants.size());
+      for (const emu::Mutant& mutant : mutants) candidates.push_back({mutant});
       std::erase_if(candidates, [&](Candidate& candidate) {
         const Address address = candidate.mutant.address;
-        return Clock::now() > deadline_ ||
+        return time_used() > deadline_ ||
                std::ranges::count(repairs_, address, &emu::Mutant::address) > 0 ||
                !measure(candidate);
       });
+      if (basis == Basis::repair) discount_coincidences(candidates);
       // Of equal changes, the likelier slip, and then the one nearer the result.
       const auto best = std::ranges::min_element(candidates, {}, [](const Candidate& candidate) {
         const emu::Mutant& mutant = candidate.mutant;
@@ -198,6 +207,60 @@ class Sorter {
         }
       }
       finish_with_change(std::move(group));
+    }
+  }
+
+  /// A mistake that no change mimics turns a branch in many ways, and some change is bound to fit a
+  /// few of them.
+  void discount_coincidences(std::vector<Candidate>& candidates) {
+    for (const emu::Mutant& negation : negations_) {
+      if (time_used() > deadline_) return;
+      apply(repairs_, &negation);
+      Indices turned = left_;
+      std::erase_if(turned, [&](std::size_t index) { return !agrees(findings_[index]); });
+      for (Candidate& candidate : candidates) {
+        if (candidate.explained.size() <= 3 && 4 * candidate.explained.size() < turned.size() &&
+            std::ranges::includes(turned, candidate.explained)) {
+          candidate.explained.clear();
+        }
+      }
+    }
+  }
+
+  /// Now that all repairs are known, gives each an example on which no other would do.
+  void isolate_repairs() {
+    for (Group& group : groups_) {
+      const emu::Mutant& change = group.changes.front();
+      Changes others = repairs_;
+      std::erase_if(others,
+                    [&](const emu::Mutant& other) { return other.address == change.address; });
+      const auto belongs = [&](const Case& values) {
+        const auto gives = [&](const Changes& changes, Verdict verdict) {
+          apply(changes);
+          return session_.run(values) == verdict;
+        };
+        return gives({}, Verdict::diverge) && gives({change}, Verdict::agree) &&
+               gives(others, Verdict::diverge) && gives(repairs_, Verdict::agree);
+      };
+      if (belongs(group.smallest)) continue;
+      const auto start = std::ranges::find_if(
+          group.members, [&](std::size_t index) { return belongs(findings_[index].values); });
+      if (start == group.members.end()) continue;
+      group.smallest = shrink(session_.schema(), findings_[*start].values, belongs);
+    }
+  }
+
+  /// Where a repair makes the original fault too, the port's crash follows from that mistake.
+  void blame_crashes_on_repairs() {
+    Changes so_far;
+    for (Group& group : groups_) {
+      so_far.push_back(group.changes.front());
+      apply(so_far);
+      std::erase_if(crashes_, [&](std::size_t index) {
+        if (session_.run(findings_[index].values) != Verdict::out_of_domain) return false;
+        group.members.push_back(index);
+        return true;
+      });
     }
   }
 
@@ -276,7 +339,7 @@ class Sorter {
 
   /// Shrinks the lightest of `starts`, through cases that `belongs` accepts.
   void finish(Group group, const Indices& starts, const std::function<bool(const Case&)>& belongs) {
-    const auto began = Clock::now();
+    const auto began = time_used();
     group.smallest = findings_[std::ranges::min(starts, {}, [&](std::size_t index) {
                        return weight_of(findings_[index].values);
                      })].values;
@@ -297,15 +360,16 @@ class Sorter {
     std::erase_if(
         left_, [&](std::size_t index) { return std::ranges::binary_search(group.members, index); });
     groups_.push_back(std::move(group));
-    deadline_ += Clock::now() - began;
+    deadline_ += time_used() - began;
   }
 
   Session& session_;
   std::vector<Sample> findings_, controls_;
-  Indices left_;  ///< The findings in no group yet, in order.
-  Changes repairs_;
+  Indices left_;     ///< The findings in no group yet, in order.
+  Indices crashes_;  ///< Those on which the port fails. They join `left_` last.
+  Changes repairs_, negations_;
   std::vector<Group> groups_;
-  Clock::time_point deadline_ = Clock::now() + search_time;
+  std::chrono::microseconds deadline_ = time_used() + search_time;
 };
 
 }  // namespace
