@@ -157,9 +157,9 @@ TEST_F(Triage, AlignsCalls) {
 
 TEST_F(Triage, HintsOnlyWhereEveryFindingSupportsIt) {
   const Session session(step, settings);
-  const auto hint = [&](const Type& type, std::vector<std::array<std::uint64_t, 2>> pairs) {
+  const auto hint = [&](const Type& type, const std::vector<std::array<std::uint64_t, 2>>& pairs) {
     Group group{Group::Basis::value};
-    for (const auto [original, port] : pairs) {
+    for (const auto& [original, port] : pairs) {
       group.differences.push_back({.type = &type, .original_bits = original, .port_bits = port});
     }
     const std::string text = hint_for(session, group);
