@@ -12,7 +12,6 @@ dependencies:
   - libstdcxx-devel_linux-64=16.2.0
   - sysroot_linux-64=2.34
   - cmake=4.4.4
-  - ninja=1.13.2
   - pkg-config=0.29.2
   - nasm=2.16.03
   - actionlint=1.7.12
@@ -21,10 +20,9 @@ dependencies:
   - libcapstone=5.0.9
   - libboost-devel=1.91.0
   - openssl=3.6.5
+  - libiconv=1.18
   - fmt=12.2.0
   - cli11=2.7.2
   - nlohmann_json=3.12.0
-  - inja=3.5.0
   - rapidcheck=2023.4.13
   - gtest=1.17.0
-  - benchmark=1.9.5
