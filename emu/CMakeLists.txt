@@ -11,5 +11,4 @@ target_include_directories(doppel_emu PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_
 target_compile_features(doppel_emu PUBLIC cxx_std_23)
 target_link_libraries(doppel_emu
   PUBLIC doppel_guest fmt::fmt
-  PRIVATE PkgConfig::doppel_unicorn PkgConfig::doppel_capstone LIEF::LIEF Boost::context
-          OpenSSL::Crypto)
+  PRIVATE PkgConfig::doppel_unicorn PkgConfig::doppel_capstone LIEF::LIEF OpenSSL::Crypto)

@@ -30,14 +30,11 @@ target_link_options(doppel_harness INTERFACE ${wrapped} -fsanitize=undefined)
 add_library(doppel_commands STATIC ${commands})
 doppel_group_sources(doppel_commands)
 target_compile_definitions(doppel_commands PRIVATE DOPPEL_VERSION="${PROJECT_VERSION}")
-# They only parse and print.
-target_compile_options(doppel_commands PRIVATE -O0)
 target_link_libraries(doppel_commands PUBLIC doppel_harness
                                       PRIVATE CLI11::CLI11 doppel::libfuzzer)
 add_library(doppel::commands ALIAS doppel_commands)
 
 # LLVMFuzzerTestOneInput, for programs whose main() is a fuzzing engine's.
 add_library(doppel_entry STATIC entry/libfuzzer.cpp)
-target_compile_options(doppel_entry PRIVATE -O0)
 target_link_libraries(doppel_entry PUBLIC doppel_harness)
 add_library(doppel::entry ALIAS doppel_entry)

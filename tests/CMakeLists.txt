@@ -14,7 +14,7 @@ function(doppel_add_tests name)
   target_compile_definitions(${name} PRIVATE DOPPEL_SAMPLES="${DOPPEL_SAMPLES}"
                                              DOPPEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                              DOPPEL_BINARY_DIR="${PROJECT_BINARY_DIR}")
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/tests/cache)
 endfunction()
 

@@ -22,7 +22,7 @@ bool varies_between_machines(const Instruction& instruction) {
 
 bool changes_a_mode(const Instruction& instruction) {
   static const std::set<std::string_view> mnemonics{
-      "std", "popf", "popfd", "iretd", "retf", "lcall", "ljmp", "lds", "les", "lfs", "lgs", "lss"};
+      "popf", "popfd", "iretd", "retf", "lcall", "ljmp", "lds", "les", "lfs", "lgs", "lss"};
   static const std::set<std::string_view> segments{"ds", "es", "fs", "gs", "ss"};
   return mnemonics.contains(instruction.mnemonic) ||
          (!instruction.operands.empty() && instruction.mnemonic != "push" &&
@@ -43,8 +43,8 @@ void CodeCache::load_page(Address page) {
   } else {
     std::memcpy(engine_.code(page), memory_.at(page), page_size);
   }
-  for (const Site& site : sites_) {
-    if (page_of(site.stop.at) == page) patch(site);
+  for (const std::unique_ptr<Site>& site : sites_) {
+    if (page_of(site->stop.at) == page) patch(*site);
   }
 }
 
@@ -64,8 +64,11 @@ void CodeCache::patch(const Site& site) {
 
 Site& CodeCache::add_site(const Stop& stop, X87Repair repair) {
   Site*& site = sites_by_address_[stop.at.value];
-  if (site == nullptr)
-    site = &sites_.emplace_back(Site{.index = static_cast<std::uint16_t>(sites_.size())});
+  if (site == nullptr) {
+    sites_.push_back(
+        std::make_unique<Site>(Site{.index = static_cast<std::uint16_t>(sites_.size())}));
+    site = sites_.back().get();
+  }
   site->stop = stop;
   site->repair = repair;
   if (loaded_pages_.contains(page_of(stop.at).value)) patch(*site);
@@ -122,6 +125,7 @@ std::vector<Site*> CodeCache::inspect(AddressRange block) {
     const Instruction* instruction = instruction_at(address);
     if (instruction == nullptr) break;
     uses_fpu |= instruction->uses_fpu;
+    sets_direction |= instruction->mnemonic == "std";
     changes_modes |= changes_a_mode(*instruction);
     if (instruction->privileged || instruction->mnemonic == "hlt") {
       unhooked.push_back(

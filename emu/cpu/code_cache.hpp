@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
+#include <memory>
 #include <span>
 #include <unordered_map>
 #include <unordered_set>
@@ -34,7 +34,7 @@ class CodeCache {
   /// The machine stops at a site with a `ret` next, by which the host sends it anywhere.
   Site& add_site(const Stop& stop, X87Repair repair = {});
   [[nodiscard]] Site* site_at(Address address);
-  [[nodiscard]] Site& site(std::uint16_t index) { return sites_[index]; }
+  [[nodiscard]] Site& site(std::uint16_t index) { return *sites_[index]; }
   void replace(Address address, std::span<const std::uint8_t> bytes, bool on_top);
 
   /// Reads a block that is about to run. If that gives sites that need hooks, the block has to be
@@ -46,7 +46,8 @@ class CodeCache {
   [[nodiscard]] std::optional<Address> overwritten() const;
 
   bool uses_fpu = false;
-  /// Some code can leave the direction flag or a segment register changed.
+  bool sets_direction = false;
+  /// Some code can leave a segment register, or flags of its own choice, changed.
   bool changes_modes = false;
 
  private:
@@ -56,7 +57,7 @@ class CodeCache {
   Arena arena_;
   const Engine& engine_;
   std::unordered_set<std::uint32_t> loaded_pages_;
-  std::deque<Site> sites_;
+  std::vector<std::unique_ptr<Site>> sites_;
   std::unordered_map<std::uint32_t, Site*> sites_by_address_;
   std::map<Address, Address> inspected_;  ///< Each block's start and end.
   std::unordered_map<std::uint32_t, std::optional<Instruction>> instructions_;

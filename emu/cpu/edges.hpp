@@ -22,6 +22,7 @@ class Edges {
   enum Flags : std::uint16_t {
     unaccepted = 1,  ///< No accepted run has taken it.
     stops = 2,       ///< The machine stops at its block.
+    repeats = 4,     ///< It leads from one turn of a simple repeat to the next.
   };
 
   struct Entry {
@@ -36,9 +37,12 @@ class Edges {
     return std::uint64_t{from.value} << 32 | to.value;
   }
 
+  /// Where `key` nearly always is.
+  Entry& first_try(std::uint64_t key) { return table_[(key * 0x9E3779B97F4A7C15) >> shift_]; }
+
   /// The entry for `key`, or the empty one where it would go.
   Entry& find(std::uint64_t key) {
-    std::size_t index = (key * 0x9E3779B97F4A7C15) >> shift_;
+    auto index = static_cast<std::size_t>(&first_try(key) - table_.data());
     while (table_[index].key != key && table_[index].key != empty) [[unlikely]] {
       index = (index + 1) % table_.size();
     }

@@ -93,10 +93,10 @@ void Engine::load_segments(Memory& memory, const Arena& arena) const {
 }
 
 void Engine::reset_fpu() const {
-  set(UC_X86_REG_FPCW, fpu_control_);
-  set(UC_X86_REG_FPSW, std::uint16_t{0});
-  set(UC_X86_REG_FPTAG, std::uint16_t{0xFFFF});
-  set(UC_X86_REG_MXCSR, std::uint32_t{0x1F80});
+  std::array<int, 4> names{UC_X86_REG_FPCW, UC_X86_REG_FPSW, UC_X86_REG_FPTAG, UC_X86_REG_MXCSR};
+  std::array<std::uint32_t, 4> values{fpu_control_, 0, 0xFFFF, 0x1F80};
+  const std::array<void*, 4> pointers{values.data(), &values[1], &values[2], &values[3]};
+  uc_reg_write_batch(handle_, names.data(), pointers.data(), names.size());
 }
 
 void Engine::push_x87(long double value) const {

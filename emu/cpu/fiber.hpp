@@ -1,7 +1,7 @@
 #pragma once
 
-#include <boost/context/detail/fcontext.hpp>
 #include <cstddef>
+#include <cstdint>
 
 #include "emu/memory/mapping.hpp"
 
@@ -12,43 +12,62 @@
 namespace doppel::emu {
 
 /// A second stack, on which Unicorn stays inside `uc_emu_start` from one run to the next.
-/// It uses Boost.Context's bare switch, which can be left suspended and allocates nothing.
+///
+/// A general switch, such as Boost.Context's, leaves the host's predictions of returns out of step,
+/// so that every return after it is mispredicted. Here `resume` is a call and `suspend` is its
+/// return, which costs one misprediction when a hook ends with `suspend`. The two stacks share the
+/// host's floating-point modes.
 class Fiber {
  public:
   /// `body` never returns.
-  Fiber(void (*body)(void*), void* data)
-      : body_(body),
-        data_(data),
-        other_(boost::context::detail::make_fcontext(stack_.data() + size, size, start)) {}
+  Fiber(void (*body)(void*), void* data) : body_(body), data_(data) {
+    // What `resume` pops, then a null return address for `start`.
+    auto* top = reinterpret_cast<std::uintptr_t*>(stack_.data() + size);
+    top[-2] = reinterpret_cast<std::uintptr_t>(&start);
+    other_ = top - 2 - saved_registers;
+  }
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
 #if __has_feature(address_sanitizer)
   ~Fiber() { __asan_unpoison_memory_region(stack_.data(), size); }
 #endif
 
-  /// Goes from the caller's stack to the fiber's, or back.
-  [[gnu::always_inline]] void toggle() {
-    void* fake_stack = nullptr;
-    leave(&fake_stack);
-    other_ = boost::context::detail::jump_fcontext(other_, this).fctx;
-    arrive(fake_stack);
-  }
+  /// Runs the fiber until it calls `suspend`.
+  [[gnu::always_inline]] void resume() { cross(switch_in); }
+  [[gnu::always_inline]] void suspend() { cross(switch_out); }
 
  private:
   static constexpr std::size_t size = 1 << 20;
+  static constexpr std::size_t saved_registers = 6;
 
-  static void start(boost::context::detail::transfer_t from) {
-    auto* self = static_cast<Fiber*>(from.data);
-    self->other_ = from.fctx;
+#define DOPPEL_SWAP_STACKS                                            \
+  "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15;" \
+  "mov (%rsi), %rax; mov %rsp, (%rsi); mov %rax, %rsp;"               \
+  "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp;"
+  [[gnu::naked]] static void switch_in(Fiber*, void**) {
+    asm(DOPPEL_SWAP_STACKS "pop %rax; jmp *%rax");
+  }
+  /// The first `ret` uses up the prediction for the hook's own return.
+  [[gnu::naked]] static void switch_out(Fiber*, void**) {
+    asm(DOPPEL_SWAP_STACKS "lea 1f(%rip), %rax; push %rax; ret; 1: ret");
+  }
+#undef DOPPEL_SWAP_STACKS
+
+  static void start(Fiber* self) {
     self->arrive(nullptr);
     self->body_(self->data_);
   }
 
 #if __has_feature(address_sanitizer)
-  void leave(void** fake) { __sanitizer_start_switch_fiber(fake, other_bottom_, other_size_); }
+  void cross(void (*swap)(Fiber*, void**)) {
+    void* fake = nullptr;
+    __sanitizer_start_switch_fiber(&fake, other_bottom_, other_size_);
+    swap(this, &other_);
+    arrive(fake);
+  }
   void arrive(void* fake) { __sanitizer_finish_switch_fiber(fake, &other_bottom_, &other_size_); }
 #else
-  void leave(void**) {}
+  [[gnu::always_inline]] void cross(void (*swap)(Fiber*, void**)) { swap(this, &other_); }
   void arrive(void*) {}
 #endif
 
@@ -57,7 +76,7 @@ class Fiber {
   [[maybe_unused]] std::size_t other_size_ = size;
   void (*body_)(void*);
   void* data_;
-  boost::context::detail::fcontext_t other_;
+  void* other_;  ///< The stack pointer of whichever side is not running.
 };
 
 }  // namespace doppel::emu

@@ -1,8 +1,11 @@
 #include "emu/cpu/machine.hpp"
 
+#include <deque>
+
 #include "emu/cpu/code_cache.hpp"
 #include "emu/cpu/engine.hpp"
 #include "emu/cpu/fiber.hpp"
+#include "emu/cpu/repeats.hpp"
 #include "emu/cpu/stack.hpp"
 
 namespace doppel::emu {
@@ -35,6 +38,9 @@ class Machine::Core {
         [[unlikely]] {
       tidy(garbage, thorough);
     }
+    if (code.sets_direction && runs_downwards()) [[unlikely]] {
+      tidy(garbage, true);
+    }
     if (code.uses_fpu) engine.reset_fpu();
     stack_.refill(garbage, std::exchange(went_further_, false) || periodic || thorough);
     // Odd factors keep the registers distinct, so that a check of saved ones sees a swap.
@@ -57,7 +63,11 @@ class Machine::Core {
     } else {
       unpark();
     }
-    fiber_.toggle();
+    if (code.uses_fpu) {
+      resume_in_default_modes();
+    } else {
+      fiber_.resume();
+    }
     if (wrote_to_code_) [[unlikely]] {
       if (const std::optional<Address> where = code.overwritten()) {
         return stop_ = {.kind = Stop::Kind::changed_code, .at = *where};
@@ -71,13 +81,29 @@ class Machine::Core {
     if (parked_at_ == nullptr) return;
     leaving_ = true;
     uc_emu_stop(engine.handle());
-    fiber_.toggle();
+    fiber_.resume();
   }
 
   Engine engine;
   CodeCache code;
 
  private:
+  /// Unicorn does some SSE arithmetic on the host, so it must not see a mode that a port has set.
+  void resume_in_default_modes() {
+    constexpr std::uint32_t default_modes = 0x1F80;
+    constexpr std::uint32_t flags = 0x3F;
+    const std::uint32_t modes = __builtin_ia32_stmxcsr();
+    const bool differs = (modes & ~flags) != default_modes;
+    if (differs) __builtin_ia32_ldmxcsr(default_modes);
+    fiber_.resume();
+    if (differs) __builtin_ia32_ldmxcsr(modes);
+  }
+
+  [[nodiscard]] bool runs_downwards() const {
+    constexpr std::uint32_t direction_flag = 0x400;
+    return (engine.get<std::uint32_t>(UC_X86_REG_EFLAGS) & direction_flag) != 0;
+  }
+
   void tidy(std::uint32_t garbage, bool thorough) {
     if (thorough || code.changes_modes) {
       unpark();
@@ -93,7 +119,7 @@ class Machine::Core {
   }
 
   [[noreturn]] static void serve(void* data) {
-    for (Core& self = *static_cast<Core*>(data);; self.fiber_.toggle()) self.run_engine();
+    for (Core& self = *static_cast<Core*>(data);; self.fiber_.suspend()) self.run_engine();
   }
 
   void run_engine() {
@@ -127,7 +153,7 @@ class Machine::Core {
 
   [[gnu::always_inline]] void park(const Site& site) {
     parked_at_ = &site;
-    fiber_.toggle();
+    fiber_.suspend();
   }
 
   void visit(const Site& site) {
@@ -143,15 +169,16 @@ class Machine::Core {
     uc_emu_stop(engine.handle());
   }
 
-  static void on_block(uc_engine*, std::uint64_t address, std::uint32_t size, void* data) {
+  // Every block comes through here, so this does no more than count.
+  static void on_block(uc_engine* engine, std::uint64_t address, std::uint32_t size, void* data) {
     Core& self = *static_cast<Core*>(data);
     Machine& machine = self.machine_;
     const Address begin{static_cast<std::uint32_t>(address)};
     const std::uint64_t key = Edges::key_of(self.from_, begin);
-    const Edges::Entry& edge = machine.edges.find(key);
-    if (edge.key != key || edge.flags % 2 == Edges::unaccepted || --machine.budget < 0)
+    const Edges::Entry& edge = machine.edges.first_try(key);
+    if (--machine.budget < 0 || edge.key != key || edge.flags % 2 == Edges::unaccepted)
         [[unlikely]] {
-      [[clang::musttail]] return on_unusual_block(nullptr, address, size, data);
+      [[clang::musttail]] return on_unusual_block(engine, address, size, data);
     }
     self.enter(edge, begin + size);
   }
@@ -165,25 +192,48 @@ class Machine::Core {
       return self.halt({.kind = Stop::Kind::out_of_budget, .at = begin});
     const std::uint64_t key = Edges::key_of(self.from_, begin);
     Edges::Entry* edge = &edges.find(key);
-    if (edge->key != key) {
-      self.unhooked_ = self.code.inspect({begin, begin + size});
-      self.next_ = begin;
-      if (!self.unhooked_.empty()) return self.halt({});
-      edge = &edges.add(key, size);
-      if (const Site* site = self.code.site_at(begin); site != nullptr && !site->hooked) {
-        edge->flags |= Edges::stops;
-        edge->site = site->index;
-      }
+    if (edge->key != key) edge = self.add_edge(key, {begin, begin + size});
+    if (edge == nullptr) return self.halt({});
+    if (edge->flags % 2 == Edges::unaccepted) {
+      edges.hold(*edge);
+      self.went_further_ = true;
     }
-    edges.hold(*edge);
-    self.went_further_ = true;
     self.enter(*edge, begin + size);
   }
 
+  /// Null if the block has to be translated again first.
+  [[gnu::noinline]] Edges::Entry* add_edge(std::uint64_t key, AddressRange block) {
+    unhooked_ = code.inspect(block);
+    next_ = block.begin;
+    if (!unhooked_.empty()) return nullptr;
+    Edges::Entry& edge = machine_.edges.add(key, block.size());
+    const Site* site = code.site_at(block.begin);
+    if (site != nullptr && !site->hooked) {
+      edge.flags |= Edges::stops;
+      edge.site = site->index;
+    } else if (trace_ == nullptr && from_ == block.end &&
+               is_simple_repeat(engine.code(block.begin))) {
+      edge.flags |= Edges::repeats;
+    }
+    return &edge;
+  }
+
   [[gnu::always_inline]] void enter(const Edges::Entry& edge, Address end) {
+    const std::uint16_t flags = edge.flags;
     from_ = end;
     ++machine_.counters[edge.counter];
-    if (edge.flags == Edges::stops) park(code.site(edge.site));
+    if (flags == 0) [[likely]] {
+      return;
+    }
+    return flags == Edges::stops ? park(code.site(edge.site)) : repeat(edge);
+  }
+
+  [[gnu::noinline]] void repeat(const Edges::Entry& edge) {
+    if (code.changes_modes || (code.sets_direction && runs_downwards())) return;
+    const std::uint32_t turns = run_more_turns(engine.code(from_ - edge.size), memory_,
+                                               engine.registers(), machine_.budget);
+    machine_.budget -= turns;
+    machine_.counters[edge.counter] += static_cast<std::uint8_t>(turns);
   }
 
   static void on_site(uc_engine*, std::uint64_t, std::uint32_t, void* data) {

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t space_size = (std::size_t{1} << 32) + page_size;
 
 // Watching a page again costs about as much as comparing it this many times.
-constexpr std::uint32_t idle_limit = 256;
+constexpr std::uint32_t idle_limit = 64;
 
 int make_file() {
   const int file = ::memfd_create("doppel-guest", MFD_CLOEXEC);

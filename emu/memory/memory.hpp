@@ -8,6 +8,7 @@
 
 #include "emu/memory/arena.hpp"
 #include "emu/memory/mapping.hpp"
+#include "emu/support/bytes.hpp"
 
 namespace doppel::emu {
 
@@ -89,8 +90,8 @@ class Memory {
   [[nodiscard]] std::uint32_t generation() const { return generation_; }
 
   /// Changes the starting state. Call it between runs.
-  void set(Address address, const void* bytes, std::uint32_t size) {
-    std::memcpy(at(address), bytes, size);
+  [[gnu::always_inline]] void set(Address address, const void* bytes, std::uint32_t size) {
+    copy_bytes(at(address), bytes, size);
     if (!watched_.empty()) keep_start(address, size);
   }
   void fill(AddressRange range, std::uint8_t byte) {
@@ -113,10 +114,11 @@ class Memory {
     std::uint32_t idle_runs = 0;
   };
 
-  void keep_start(Address address, std::uint32_t size) {
+  [[gnu::always_inline]] void keep_start(Address address, std::uint32_t size) {
     const bool in_one_page = address.value % page_size + size <= page_size;
-    if (in_one_page && (rights(address) & watched) == 0) return;
-    keep_start_of_pages(address, size);
+    if (!in_one_page) return keep_start_of_pages(address, size);
+    if ((rights(address) & watched) != 0)
+      copy_bytes(start_.data() + address.value, at(address), size);
   }
   void keep_start_of_pages(Address address, std::uint32_t size);
   void restore(Changes& changes);

@@ -29,7 +29,7 @@ Bridge::Bridge(const Convention& convention, const internal::Signature& signatur
 void Bridge::result_to_slots(const Stage& stage, const std::uint8_t* bytes, Slot* slots,
                              bool for_port) const {
   if (result.passing == Parameter::Passing::value) {
-    std::memcpy(slots, bytes, result.size);
+    copy_bytes(slots, bytes, result.size);
   } else if (layout.result.size != 0) {
     *slots = stage.to_host(Address{static_cast<std::uint32_t>(load_bits(bytes, 4))}, for_port);
   }

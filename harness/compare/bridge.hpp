@@ -33,7 +33,7 @@ class Bridge {
       } else if (argument.size <= 4) {
         *to = *from;
       } else {
-        std::memcpy(to, from, argument.size);
+        copy_bytes(to, from, argument.size);
       }
     }
   }
@@ -46,7 +46,7 @@ class Bridge {
     } else if (result.size == 4) {
       std::memcpy(bytes, slots, 4);
     } else {
-      std::memcpy(bytes, slots, result.size);
+      copy_bytes(bytes, slots, result.size);
       clear_padding(result, bytes, result.size);
     }
   }

@@ -32,11 +32,6 @@ CallLog::CallLog(Stage& stage) : stage_(stage), counts_(stage.schema.routine.cal
   }
 }
 
-void CallLog::append(const void* bytes, std::size_t size) {
-  const auto* first = static_cast<const std::uint8_t*>(bytes);
-  log_->insert(log_->end(), first, first + size);
-}
-
 void CallLog::log_pointer(const Bridge::Argument& argument, const Slot* slots, bool content_matters,
                           bool for_port) {
   Address address = stage_.to_guest(*slots).value_or(Bridge::local);
@@ -49,52 +44,50 @@ void CallLog::log_pointer(const Bridge::Argument& argument, const Slot* slots, b
   const bool in_guest = address != Bridge::local;
   if (argument.type == nullptr || !content_matters ||
       (in_guest && !stage_.memory.is_readable(address, static_cast<std::uint32_t>(size)))) {
-    return append(&address, sizeof address);
+    append(&address, sizeof address);
+    return;
   }
   if (in_guest && argument.size > largest_copied) {
     append(&address, sizeof address);
     if (for_port) stage_.collect_globals();
-    return stage_.memory.log_changes({address, address + static_cast<std::uint32_t>(size)}, *log_);
+    changes_.clear();
+    stage_.memory.log_changes({address, address + static_cast<std::uint32_t>(size)}, changes_);
+    append(changes_.data(), changes_.size());
+    return;
   }
   // What is only read may as well be the port's own copy, or its own string literal.
   append(argument.is_const ? &Bridge::local : &address, sizeof address);
   const std::size_t length = is_text(argument) ? std::strlen(content) : size;
-  append(content, length);
-  Bridge::clear_padding(argument, log_->data() + log_->size() - length, length);
+  Bridge::clear_padding(argument, append(content, length), length);
 }
 
 void CallLog::answer(std::uint32_t callee, const Slot* arguments, Slot* result, bool for_port) {
   const Bridge& bridge = bridges[callee];
   const Schema::Answers& answers = stage_.schema.answers[callee];
   if (log_->size() > longest_log) abandon(Outcome::Ending::failed, "made calls without end");
-  // Most arguments are dwords, which are gathered here and appended together.
-  std::array<std::uint8_t, 129> gathered;
-  gathered[0] = static_cast<std::uint8_t>(callee);
-  std::size_t count = 1;
-  for (std::uint32_t index = 0; index < bridge.arguments.size(); ++index) {
-    const Bridge::Argument& argument = bridge.arguments[index];
+  entry_size_ = 0;
+  *extend(1) = static_cast<std::uint8_t>(callee);
+  std::uint32_t index = 0;
+  for (const Bridge::Argument& argument : bridge.arguments) {
     const Slot* slots = arguments + argument.slot;
-    if (count + 8 > gathered.size()) append(gathered.data(), std::exchange(count, 0));
     if (argument.passing == Passing::value && argument.size == 4 && argument.mask.empty()) {
-      store_bits(&gathered[count], 8,
-                 4 | load_bits(reinterpret_cast<const std::uint8_t*>(slots), 4) << 32);
-      count += 8;
-      continue;
-    }
-    append(gathered.data(), std::exchange(count, 0) + 4);
-    const std::size_t start = log_->size();
-    if (argument.passing == Passing::value) {
-      append(slots, argument.size);
-      Bridge::clear_padding(argument, log_->data() + start, argument.size);
+      store_bits(extend(8), 8, 4 | *slots << 32);
     } else {
-      const auto write =
-          std::ranges::find(answers.writes, index, &Schema::Answers::Write::parameter);
-      log_pointer(argument, slots, write == answers.writes.end() || write->compares_old_value,
-                  for_port);
+      extend(4);
+      const std::size_t start = entry_size_;
+      if (argument.passing == Passing::value) {
+        Bridge::clear_padding(argument, append(slots, argument.size), argument.size);
+      } else {
+        const auto write =
+            std::ranges::find(answers.writes, index, &Schema::Answers::Write::parameter);
+        log_pointer(argument, slots, write == answers.writes.end() || write->compares_old_value,
+                    for_port);
+      }
+      store_bits(&entry_[start - 4], 4, entry_size_ - start);
     }
-    store_bits(log_->data() + start - 4, 4, log_->size() - start);
+    ++index;
   }
-  append(gathered.data(), count);
+  log_->insert(log_->end(), entry_.data(), entry_.data() + entry_size_);
 
   const Routine::Call& call = stage_.schema.routine.calls[callee];
   if (call.answer == Routine::Call::Answer::model) {
@@ -104,7 +97,7 @@ void CallLog::answer(std::uint32_t callee, const Slot* arguments, Slot* result, 
   for (const Schema::Answers::Write& write : answers.writes) {
     const Bridge::Argument& argument = bridge.arguments[write.parameter];
     if (auto* target = reinterpret_cast<void*>(arguments[argument.slot])) {
-      std::memcpy(target, stage_.resolved(write.offsets[turn]), argument.size);
+      copy_bytes(target, stage_.resolved(write.offsets[turn]), argument.size);
     }
   }
   if (!answers.results.empty()) {

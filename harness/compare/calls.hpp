@@ -30,13 +30,26 @@ class CallLog {
  private:
   void log_pointer(const Bridge::Argument& argument, const Slot* slots, bool content_matters,
                    bool for_port);
-  void append(const void* bytes, std::size_t size);
+  /// Room for `size` more bytes of the call that is being logged.
+  std::uint8_t* extend(std::size_t size) {
+    if (entry_size_ + size > entry_.size()) [[unlikely]] {
+      entry_.resize(2 * (entry_size_ + size));
+    }
+    return entry_.data() + std::exchange(entry_size_, entry_size_ + size);
+  }
+  std::uint8_t* append(const void* bytes, std::size_t size) {
+    std::uint8_t* room = extend(size);
+    copy_bytes(room, bytes, size);
+    return room;
+  }
   [[nodiscard]] std::string format(const Bridge::Argument& argument,
                                    std::span<const std::uint8_t> bytes) const;
 
   Stage& stage_;
   std::vector<std::uint8_t>* log_ = nullptr;
   std::vector<std::uint32_t> counts_;
+  std::vector<std::uint8_t> entry_, changes_;
+  std::size_t entry_size_ = 0;
 };
 
 }  // namespace doppel

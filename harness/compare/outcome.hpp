@@ -28,7 +28,7 @@ struct Outcome {
   emu::Stop stop;       ///< Of an original that did not finish.
   std::vector<std::uintptr_t> port_stack;  ///< Of a port that failed, innermost first.
 
-  [[nodiscard]] bool same_as(const Outcome& other) const {
+  [[nodiscard, gnu::always_inline]] bool same_as(const Outcome& other) const {
     return ending == other.ending && exit == other.exit && same(result, other.result) &&
            same(changes, other.changes) && same(calls, other.calls);
   }
@@ -37,7 +37,7 @@ struct Outcome {
   template <class T>
   static bool same(const std::vector<T>& left, const std::vector<T>& right) {
     return left.size() == right.size() &&
-           (left.empty() || std::memcmp(left.data(), right.data(), left.size() * sizeof(T)) == 0);
+           same_bytes(left.data(), right.data(), left.size() * sizeof(T));
   }
 };
 

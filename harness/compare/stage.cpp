@@ -53,6 +53,22 @@ Stage::Stage(const Schema& inputs, const emu::Arena& places, const emu::Image* i
     }
     word += parameter.passing == Parameter::Passing::span ? 2 : shape.words();
   }
+  plan_copies();
+}
+
+void Stage::plan_copies() {
+  constexpr std::uint32_t worth_a_gap = 256;
+  std::uint32_t from = 0;
+  for (const Schema::Copy& copy : schema.copies) {
+    const auto is_in = [&](const auto& value) { return value.offset - copy.from < copy.size; };
+    const bool is_direct = copy.size >= worth_a_gap && std::ranges::none_of(pointers_, is_in) &&
+                           std::ranges::none_of(schema.lengths, is_in);
+    copies_.push_back({copy, is_direct});
+    if (!is_direct) continue;
+    to_resolve_.push_back({from, copy.from - from});
+    from = copy.from + copy.size;
+  }
+  to_resolve_.push_back({from, schema.size - from});
 }
 
 Stage::~Stage() {
@@ -69,7 +85,9 @@ void Stage::load(const Case& values) {
     change_noise(values.bytes[noise_offset_]);
   }
   auto* resolved = reinterpret_cast<std::uint8_t*>(resolved_.data());
-  std::memcpy(resolved, values.bytes.data(), schema.size);
+  for (const auto [offset, size] : to_resolve_) {
+    copy_bytes(resolved + offset, values.bytes.data() + offset, size);
+  }
   for (std::size_t index = 0; index < values.buffers.size(); ++index) load_buffer(values, index);
   for (const auto [offset, size, buffer] : schema.lengths) {
     store_bits(resolved + offset, size,
@@ -84,8 +102,9 @@ void Stage::load(const Case& values) {
     resolved_[word] =
         static_cast<std::uint32_t>(static_cast<std::int32_t>(resolved_[word] << spare) >> spare);
   }
-  for (const Schema::Copy& copy : schema.copies) {
-    memory.set(extents_[copy.object].begin + copy.to, resolved + copy.from, copy.size);
+  for (const Copy& copy : copies_) {
+    const std::uint8_t* source = copy.is_direct ? values.bytes.data() : resolved;
+    memory.set(extents_[copy.object].begin + copy.to, source + copy.from, copy.size);
   }
 }
 
@@ -184,13 +203,13 @@ std::optional<Address> Stage::to_guest(Slot host) const {
 
 void Stage::lend_globals() const {
   for (const Object* global : natives_) {
-    std::memcpy(global->native, memory.at(global->region.begin), global->size);
+    copy_bytes(global->native, memory.at(global->region.begin), global->size);
   }
 }
 
 void Stage::collect_globals() {
   for (const Object* global : natives_) {
-    if (std::memcmp(global->native, memory.at(global->region.begin), global->size) == 0) continue;
+    if (same_bytes(global->native, memory.at(global->region.begin), global->size)) continue;
     std::memcpy(memory.for_writing(global->region.begin, global->size).data(), global->native,
                 global->size);
   }

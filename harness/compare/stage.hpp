@@ -20,8 +20,8 @@ class Stage {
 
   void load(const Case& values);
 
-  /// Case::bytes with real addresses and lengths, and narrow arguments extended. The arguments'
-  /// dwords come first.
+  /// The arguments and the stubs' answers in Case::bytes, with real addresses and lengths, and
+  /// narrow arguments extended. The arguments' dwords come first.
   [[nodiscard]] const std::uint32_t* words() const { return resolved_.data(); }
   [[nodiscard]] const std::uint8_t* resolved(std::uint32_t offset) const {
     return reinterpret_cast<const std::uint8_t*>(resolved_.data()) + offset;
@@ -69,11 +69,19 @@ class Stage {
     const std::uint32_t* targets;
   };
 
+  /// Bytes of a case that need no resolving go straight to their object.
+  struct Copy : Schema::Copy {
+    bool is_direct;
+  };
+
+  void plan_copies();
   void change_noise(std::uint32_t noise);
   void load_buffer(const Case& values, std::size_t index);
 
   const emu::Image* image_;
   std::vector<std::uint32_t> resolved_;
+  std::vector<Object::Span> to_resolve_;
+  std::vector<Copy> copies_;
   std::vector<AddressRange> extents_;
   std::vector<Pointer> pointers_;
   std::vector<Narrow> signed_narrows_;

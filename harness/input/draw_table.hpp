@@ -27,8 +27,8 @@ class DrawTable {
 
   [[nodiscard]] std::uint64_t draw(Random& random, std::uint32_t reach = wild) const {
     const std::uint64_t bits = random.next();
-    const Run& run = runs_[bits & reach];
-    return (run.first + scale(mix(bits), run.count)) & mask_;
+    const Run& run = runs_[bits * Random::step >> 55 & reach];
+    return (run.first + scale(bits, run.count)) & mask_;
   }
   /// Replaces a few runs of a number's table with new samples.
   void renew(Random& random);

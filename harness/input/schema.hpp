@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "emu/memory/arena.hpp"
@@ -154,10 +155,18 @@ class Schema {
  private:
   friend class SchemaBuilder;
 
+  /// Adjusters look names up in every case.
+  struct NameHash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view name) const {
+      return std::hash<std::string_view>{}(name);
+    }
+  };
+
   void run_adjusters(Case& values) const;
 
   std::set<Values> domains_;
-  std::map<std::string, std::uint32_t, std::less<>> scalars_by_name_;
+  std::unordered_map<std::string, std::uint32_t, NameHash, std::equal_to<>> scalars_by_name_;
   std::vector<std::uint32_t> restricted_;    ///< Scalars that some bits are not valid for.
   std::vector<std::uint32_t> unused_bytes_;  ///< Padding in Case::bytes, always zero.
 };

@@ -52,6 +52,7 @@ DOPPEL_ROUTINE(ddsystem, decrypt)
     .port(decrypt)
     .args("data")
     .input("data", buffer(0, limits::script))
+    .budget(3 * limits::script)
     .adjust(make_script);
 
 }  // namespace

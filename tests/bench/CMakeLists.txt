@@ -11,7 +11,8 @@ doppel_compile_original(image_10MB padded.inc -O1 -DPADDING=10000000)
 doppel_compile_original(image_50MB padded.inc -O1 -DPADDING=50000000)
 
 add_library(bench_decoder OBJECT decoder.cpp ${PROJECT_SOURCE_DIR}/ports/ddsystem/decompress.cpp)
-target_compile_definitions(bench_decoder PRIVATE ddsystem=ddsystem_uninstrumented)
+target_compile_definitions(bench_decoder PRIVATE ddsystem=ddsystem_uninstrumented
+                                                 DOPPEL_SAMPLES="${DOPPEL_SAMPLES}")
 target_link_libraries(bench_decoder PRIVATE doppel_harness)
 
 add_executable(empty_fuzzer empty_fuzzer.cpp)

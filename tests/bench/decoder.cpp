@@ -1,6 +1,9 @@
 // The DDP decompressor as a game would build it, without instrumentation, against a decoder that
 // checks nothing and copies a byte at a time. The build renames the port's namespace.
 
+#include <unordered_map>
+
+#include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
 #include "harness/support/random.hpp"
 #include "measure.hpp"
@@ -9,7 +12,7 @@
 namespace doppel::bench {
 namespace {
 
-/// The tokens that the stream below is made of.
+/// The tokens that the streams below are made of.
 void decode_bytewise(std::uint8_t* out, const std::uint8_t* end, const std::uint8_t* in) {
   while (out < end) {
     const std::uint32_t control = *in++;
@@ -58,11 +61,41 @@ std::vector<std::uint8_t> make_stream(std::size_t& size) {
   return stream;
 }
 
-}  // namespace
+/// Packs `plain` greedily, with the last place at which each three bytes were seen.
+std::vector<std::uint8_t> pack(std::string_view plain) {
+  std::vector<std::uint8_t> stream;
+  const auto put = [&](auto... bytes) {
+    (stream.push_back(static_cast<std::uint8_t>(bytes)), ...);
+  };
+  std::unordered_map<std::string_view, std::size_t> seen;
+  std::size_t done = 0;
+  for (std::size_t at = 0; at <= plain.size(); ++at) {
+    const std::size_t distance = at - std::exchange(seen[plain.substr(at, 3)], at);
+    std::size_t length = 0;
+    while (distance - 1 < 8192 && length < 260 && at + length < plain.size() &&
+           plain[at + length] == plain[at + length - distance]) {
+      ++length;
+    }
+    if (at > done && (length >= 3 || at - done == 285 || at == plain.size())) {
+      at - done < 30 ? put(at - done - 1) : put(0x1D, at - done - 30);
+      stream.append_range(plain.substr(done, at - done));
+      done = at;
+    }
+    if (length < 3) continue;
+    const std::size_t back = distance - 1;
+    if (length <= 6) {
+      back < 8 ? put(0x20 + back * 4 + length - 3)
+               : put(0x80 + (length - 3) * 32 + back / 256, back);
+    } else {
+      back < 256 && length <= 38 ? put(0x40 + length - 7, back)
+                                 : put(0x60 + back / 256, back, length - 7);
+    }
+    at = (done += length) - 1;
+  }
+  return stream;
+}
 
-Row measure_decoder() {
-  std::size_t size = 4 << 20;
-  const std::vector<std::uint8_t> stream = make_stream(size);
+Row time_decoders(const char* name, const std::vector<std::uint8_t>& stream, std::size_t size) {
   std::vector<std::uint8_t> ours(size);
   std::vector<std::uint8_t> theirs(size);
   double port = 1e9;
@@ -77,8 +110,18 @@ Row measure_decoder() {
   }
   if (ours != theirs) fail("the two decoders disagree");
   const double megabytes = static_cast<double>(size) / 1e6;
-  return {"the DDP decompressor port", "MB/s", megabytes / port, "byte at a time",
+  return {fmt::format("the DDP port, {}", name), "MB/s", megabytes / port, "byte at a time",
           megabytes / bytewise};
+}
+
+}  // namespace
+
+Rows measure_decoder() {
+  std::size_t size = 4 << 20;
+  const std::vector<std::uint8_t> tokens = make_stream(size);
+  const std::string program = read_file(DOPPEL_SAMPLES "/wininst-14.0.exe", 1 << 20);
+  return {time_decoders("random tokens", tokens, size),
+          time_decoders("a packed EXE", pack(program), program.size())};
 }
 
 }  // namespace doppel::bench

@@ -102,7 +102,7 @@ std::vector<Task> all_tasks() {
                                   static_cast<double>(usage.ru_maxrss) / 1e3}};
                    }});
   tasks.push_back({"sizes", measure_sizes});
-  tasks.push_back({"decoder", [] { return Rows{measure_decoder()}; }});
+  tasks.push_back({"decoder", measure_decoder});
   return tasks;
 }
 

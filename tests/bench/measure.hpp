@@ -31,6 +31,6 @@ Row measure_check(const Routine& routine, const Settings& settings);
 /// Comparisons per second of the plain harness under libFuzzer. Runs once in a process.
 double plain_fuzz_rate(const Routine& routine, const Settings& settings, double seconds);
 Rows measure_sizes();
-Row measure_decoder();
+Rows measure_decoder();
 
 }  // namespace doppel::bench

@@ -47,6 +47,8 @@ PlainHarness::PlainHarness(Session& session)
   const std::uint32_t empty_stack = 0xFFFF;
   uc_reg_write(engine_, UC_X86_REG_FPCW, &control);
   uc_reg_write(engine_, UC_X86_REG_FPTAG, &empty_stack);
+  uc_context_alloc(engine_, &clean_);
+  uc_context_save(engine_, clean_);
 
   uc_hook hook = 0;
   uc_hook_add(engine_, &hook, UC_HOOK_BLOCK, reinterpret_cast<void*>(count_block),
@@ -182,7 +184,11 @@ Verdict PlainHarness::run(const Case& values) {
   const uc_err error =
       uc_emu_start(engine_, wiring_.entry.value, until.value, 0, instruction_limit);
   stage_.memory.take_changes(undone_);
-  if (error != UC_ERR_OK) return Verdict::out_of_domain;
+  if (error != UC_ERR_OK) {
+    // Without this, Unicorn takes the next exception for a double fault.
+    uc_context_restore(engine_, clean_);
+    return Verdict::out_of_domain;
+  }
 
   result_.clear();
   const auto append = [this](const Location& at) {

@@ -20,7 +20,10 @@ class PlainHarness {
   explicit PlainHarness(Session& session);
   PlainHarness(const PlainHarness&) = delete;
   PlainHarness& operator=(const PlainHarness&) = delete;
-  ~PlainHarness() { uc_close(engine_); }
+  ~PlainHarness() {
+    uc_context_free(clean_);
+    uc_close(engine_);
+  }
 
   Verdict run(const Case& values);
 
@@ -41,6 +44,7 @@ class PlainHarness {
   CallLog calls_;
   Wiring wiring_;
   uc_engine* engine_ = nullptr;
+  uc_context* clean_ = nullptr;
   Address exit_;
   std::vector<std::uint8_t> own_counters_, log_, result_, read_back_;
   emu::Changes undone_;

@@ -86,6 +86,7 @@ double plain_fuzz_rate(const Routine& routine, const Settings& settings, double 
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   auto count = static_cast<int>(words.size());
   char** arguments = pointers.data();
+  if (std::freopen("/dev/null", "w", stderr) == nullptr) fail("cannot silence libFuzzer");
   if (setjmp(done) == 0) {
     LLVMFuzzerRunDriver(&count, &arguments, [](const std::uint8_t* data, std::size_t size) {
       test({data, size});

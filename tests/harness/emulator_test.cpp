@@ -51,6 +51,7 @@ TEST_F(Emulator, TellsEachBadEndingFromAReturnAndLeavesNothingBehind) {
              {"spins", Kind::out_of_budget, 0},
              {"traps", Kind::missing_code, 0},
              {"reciprocal", Kind::unsupported, 0},
+             {"leaves_direction_set", Kind::returned, 0},
          }) {
       const Stop stop = call(name);
       EXPECT_EQ(stop.kind, kind) << name << ' ' << describe(stop);
@@ -62,6 +63,54 @@ TEST_F(Emulator, TellsEachBadEndingFromAReturnAndLeavesNothingBehind) {
           << "the direction flag or a global is left over from " << name;
     }
   }
+}
+
+// A machine that traces leaves every turn to Unicorn.
+TEST_F(Emulator, RepeatsOnTheHostAsUnicornDoes) {
+  Trace trace;
+  trace.step_limit = 0;
+  Caller stepping(memory, arena, image, {.trace = &trace});
+  const AddressRange data{arena.objects().begin, arena.objects().begin + 3 * page_size};
+  memory.map(data, Memory::readable | Memory::writable);
+  memory.map({data.end, data.end + page_size}, Memory::readable);
+  Random random(1);
+  for (Address at = data.begin; at < data.end + page_size; at = at + 8) {
+    const std::uint64_t noise = random.next();
+    memory.set(at, &noise, sizeof noise);
+  }
+  const auto below = [&](std::uint32_t bound) {
+    return static_cast<std::uint32_t>(random.below(bound));
+  };
+
+  const std::array names{"rep_movsb", "rep_movsd", "rep_stosb", "rep_stosd"};
+  std::set<Kind> endings;
+  for (std::uint32_t round = 0; round < 2000; ++round) {
+    const char* name = random.pick(names);
+    const std::uint32_t to = data.begin.value + below(data.size());
+    const std::uint32_t from =
+        random.one_in(2) ? to - 12 + below(24) : data.begin.value + below(data.size());
+    const std::array registers{from, to, below(2U << below(13)),
+                               below(~0U) & (random.one_in(8) ? ~0U : ~1U)};
+    const std::int64_t budget = random.one_in(4) ? below(300) : 100'000;
+    const Address argument = arena.scratch().begin;
+    memory.write_scratch(argument, registers);
+    const auto run = [&](Caller& by) {
+      by.machine.budget = budget;
+      by.machine.begin(0xCCCCCCCC);
+      const Kind ending = by.call(image.exports.at(name), layout, &argument.value).kind;
+      memory.take_changes(changes);
+      return std::tuple{
+          ending, by.machine.budget, changes,
+          ending == Kind::returned
+              ? std::array{by.machine.get(esi), by.machine.get(edi), by.machine.get(ecx)}
+              : std::array<std::uint32_t, 3>{}};
+    };
+    const auto expected = run(stepping);
+    ASSERT_TRUE(run(*caller) == expected) << name << " in round " << round;
+    endings.insert(std::get<0>(expected));
+  }
+  EXPECT_EQ(endings,
+            (std::set{Kind::returned, Kind::read_fault, Kind::write_fault, Kind::out_of_budget}));
 }
 
 TEST_F(Emulator, SeesAWrongStackBalance) {

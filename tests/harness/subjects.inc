@@ -101,6 +101,11 @@ ASSEMBLY(halts, "nop\n hlt\n ret")
 ASSEMBLY(invalid, "ud2")
 ASSEMBLY(recurses, "1: call 1b")
 ASSEMBLY(unbalanced, "pop eax\n push 0\n jmp eax")
+ASSEMBLY(leaves_direction_set, "std\n ret")
+// The argument points to ESI, EDI, ECX, and a word for EAX whose lowest bit is the direction flag.
+#define REPEAT(name) ASSEMBLY(rep_##name, "mov edx, [esp + 4]\n mov esi, [edx]\n mov edi, [edx + 4]\n" \
+  "mov ecx, [edx + 8]\n mov eax, [edx + 12]\n test al, 1\n jz 1f\n std\n 1: rep " #name "\n cld\n ret")
+REPEAT(movsb) REPEAT(movsd) REPEAT(stosb) REPEAT(stosd)
 ASSEMBLY(state, "pushfd\n pop eax\n and eax, 0x400\n add eax, [0x440000]\n ret")
 ASSEMBLY(garbage_local, "sub esp, 8\n mov eax, [esp + 4]\n add esp, 8\n ret")
 ASSEMBLY(garbage_branch, "xor eax, eax\n test esi, esi\n jnz 1f\n inc eax\n 1: ret")

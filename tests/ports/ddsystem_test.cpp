@@ -92,8 +92,8 @@ TEST(Decompress, AgreesWithABytewiseDecoderAndStaysInItsBuffer) {
   std::mt19937 random(1);
   std::set<bool> seen;
   for (std::size_t round = 0; round < 2000; ++round) {
-    Bytes packed = random_bytes(random, 1 + random() % 300);
-    const StreamSize size = repair_stream(packed, 4096);
+    Bytes packed = random_bytes(random, 1 + random() % 1200);
+    const StreamSize size = repair_stream(packed, 16384);
     const bool is_damaged = round % 2 == 1;
     if (is_damaged) packed[random() % packed.size()] = static_cast<std::uint8_t>(random());
 

@@ -13,6 +13,3 @@ foreach(routine mmo.angle mmo.cell_split mmo.collision mmo.move_step mmo.small_m
                 ddsystem.decompress ddsystem.decrypt)
   add_test(NAME mutants.${routine} COMMAND doppel mutate --no-save ${routine})
 endforeach()
-# All but this one, which differs only for scripts of 8 MiB or more: beyond the binding's domain.
-set_tests_properties(mutants.ddsystem.decrypt PROPERTIES PASS_REGULAR_EXPRESSION
-  "73 of 75 mutants killed [^\n]* 1 listed as equivalent. 1 survived[^\n]*\n  survived  0x40122B sar eax, 8 ")

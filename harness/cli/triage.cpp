@@ -1,0 +1,97 @@
+#include "emu/support/format.hpp"
+#include "harness/cli/routine_command.hpp"
+#include "harness/store/case_file.hpp"
+
+namespace doppel::cli {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+json explained(const Cause& cause) {
+  return {{"basis", cause.basis},
+          {"summary", cause.summary},
+          {"address", cause.address ? json(format_as(cause.address)) : json()},
+          {"alternatives", cause.alternatives},
+          {"findings", cause.findings},
+          {"smallest", cause.smallest},
+          {"comparison", cause.comparison},
+          {"trace", cause.trace},
+          {"nearest", cause.nearest},
+          {"hint", cause.hint},
+          {"test", cause.test},
+          {"debug", cause.debug},
+          {"promote", cause.promote}};
+}
+
+namespace {
+
+class Triage final : public RoutineCommand {
+ public:
+  [[nodiscard]] About about() const override {
+    return {"triage", "Group findings by cause, shrink and explain them",
+            "triage game.step --promote"};
+  }
+
+  void declare(Options& options) override {
+    options.add("FINDINGS", &words_, "Files, folders or routines; by default, the whole corpus");
+    options.add("--routine", &routine_, "The routine that raw fuzzer inputs are for");
+    options.add("--promote", &promote_, "Make each cause's smallest case a regression case");
+    declare_shared(options);
+  }
+
+ private:
+  std::vector<const Routine*> select() override {
+    const Suite& suite = Suite::instance();
+    std::vector<std::string> patterns;
+    for (const std::string& word : words_) {
+      const bool is_routine = std::ranges::contains(suite.routines, word, &Routine::name) ||
+                              std::ranges::contains(suite.originals, word, &Original::name);
+      std::error_code error;
+      if (is_routine ||
+          !(word.contains('/') || word.ends_with(".case") || fs::exists(word, error))) {
+        patterns.push_back(word);
+        continue;
+      }
+      if (!fs::exists(word, error)) fail("cannot read {}: no such file", word);
+      const auto files = fs::is_directory(word) ? saved_cases(word) : std::vector<fs::path>{word};
+      if (files.empty()) fail("{} holds no saved cases", word);
+      for (const fs::path& file : files) {
+        files_[routine_.empty() ? routine_of_case(file) : routine_].push_back(file);
+      }
+    }
+    if (words_.empty() && !routine_.empty()) patterns.push_back(routine_);
+    std::vector<const Routine*> routines;
+    if (!patterns.empty() || files_.empty()) routines = suite.select(patterns);
+    std::erase_if(routines, [&](const Routine* routine) {
+      return files_.contains(routine->name) || saved_cases(settings_.corpus_of(*routine)).empty();
+    });
+    for (const auto& [name, files] : files_) routines.push_back(&suite.find(name));
+    return routines;
+  }
+
+  Answer work(const Routine& routine) override {
+    const TriageResult result = triage(routine, settings_, files_[routine.name], promote_);
+    json data{{"provenance", result.provenance},
+              {"causes", json::array()},
+              {"fixed", result.fixed},
+              {"promoted", result.promoted},
+              {"problems", result.problems}};
+    for (const Cause& cause : result.causes) data["causes"].push_back(explained(cause));
+    const bool is_empty = result.status == Status::pass && result.fixed.empty();
+    return {result.status, is_empty ? "" : format_triage(result), data};
+  }
+
+  void finish(const std::vector<Answer>& answers) override {
+    const auto is_silent = [](const Answer& answer) { return answer.text.empty(); };
+    if (!json_ && std::ranges::all_of(answers, is_silent)) fmt::println("There are no findings.");
+  }
+
+  std::map<std::string, std::vector<fs::path>> files_;  ///< By routine.
+  std::string routine_;
+  bool promote_ = false;
+};
+
+const Registered<Triage> registered_triage;
+
+}  // namespace
+}  // namespace doppel::cli
