@@ -8,35 +8,33 @@
 namespace ddsystem {
 namespace {
 
-/// Tokens are copied in whole blocks. What that writes past a token's end is overwritten by the
-/// tokens that follow.
-constexpr std::size_t block = 64;
-/// Of the forms whose length is in one byte.
-constexpr std::size_t longest_common = 5 * block;
+/// A short token is copied as one block of this size, or as three. What that writes past the
+/// token's end is overwritten by the tokens that follow.
+constexpr std::size_t block = 32;
+constexpr std::size_t longest_short = 3 * block;
 
-/// What a control byte says, laid out so that a common token is decoded without a branch.
+/// What a control byte says, laid out so that a short token is decoded without a branch. Every
+/// longer form comes out with a length over `longest_short`.
 struct Form {
-  std::uint16_t length;        ///< Over `longest_common` for the forms that are not common.
-  std::uint16_t distance;      ///< 0 for a literal.
-  std::uint16_t length_mask;   ///< Of the next two bytes, one of which may add to the length.
-  std::uint8_t distance_mask;  ///< Of the next byte, which adds to the distance.
-  std::uint8_t size;
+  std::uint8_t advance;  ///< The token's size in the stream, with a literal's bytes.
+  std::uint8_t length;
+  std::uint8_t length_mask;    ///< Of the third byte, which adds to the length.
+  std::uint8_t distance_mask;  ///< Of the second byte, which adds to the distance.
+  std::uint32_t distance;
 };
 
 constexpr std::array<Form, 256> forms = [] {
   std::array<Form, 256> table{};
+  const auto narrow = [](std::uint32_t value) { return static_cast<std::uint8_t>(value); };
   for (std::uint32_t control = 0; control < table.size(); ++control) {
-    const auto [size, length, distance] =
-        read_token(std::array{static_cast<std::uint8_t>(control)});
-    const bool is_literal = distance == 0;
-    table[control] = {
-        static_cast<std::uint16_t>(is_literal && size > 2 ? 2 * longest_common : length),
-        static_cast<std::uint16_t>(distance),
-        static_cast<std::uint16_t>(size > 2                 ? 0xFF00
-                                   : is_literal && size > 1 ? 0xFF
-                                                            : 0),
-        static_cast<std::uint8_t>(!is_literal && size > 1 ? 0xFF : 0),
-        static_cast<std::uint8_t>(size)};
+    const auto [size, length, distance] = read_token(std::array{narrow(control)});
+    if (distance == 0) {
+      table[control] = {.advance = narrow(size + length),
+                        .length = narrow(size > 1 ? 255 : length)};
+    } else {
+      table[control] = {narrow(size), narrow(length), narrow(size > 2 ? 0xFF : 0),
+                        narrow(size > 1 ? 0xFF : 0), distance};
+    }
   }
   return table;
 }();
@@ -48,42 +46,30 @@ class Decoder {
 
   std::expected<std::size_t, StreamError> run() {
     while (out_ < plain_.size()) {
-      if (copy_common_token()) continue;
+      if (copy_short_token()) continue;
       if (const auto copied = copy_any_token(); !copied) return std::unexpected(copied.error());
     }
     return in_;
   }
 
  private:
-  /// Declines near the end of either buffer, and for a token that is rare or malformed.
-  bool copy_common_token() {
-    if (packed_.size() - in_ < longest_common + 2 || plain_.size() - out_ < longest_common)
-      return false;
+  /// Declines near the end of either buffer, and for a token that is long, malformed or overlaps
+  /// its own output.
+  bool copy_short_token() {
+    if (packed_.size() - in_ <= longest_short || plain_.size() - out_ < longest_short) return false;
     const std::uint8_t* const bytes = packed_.data() + in_;
     const Form form = forms[bytes[0]];
-    const std::size_t extra = (bytes[1] | std::size_t{bytes[2]} << 8) & form.length_mask;
-    const std::size_t length = form.length + (extra & 0xFF) + (extra >> 8);
+    const std::size_t length = std::size_t{form.length} + (bytes[2] & form.length_mask);
     const std::size_t distance = std::size_t{form.distance} + (bytes[1] & form.distance_mask);
-    // A third byte of 0xFE or 0xFF is no length, but announces a longer one.
-    if (length > longest_common || extra >= 0xFE00 || distance > out_) return false;
+    // A literal's distance of 0 wraps, and so passes the test for overlap.
+    if (length > longest_short || distance > out_ || distance - 1 < length - 1) return false;
 
     std::uint8_t* const out = plain_.data() + out_;
-    const std::array<const std::uint8_t*, 2> sources{out - distance, bytes + form.size};
+    const std::array<const std::uint8_t*, 2> sources{out - distance, bytes + 1};
     const std::uint8_t* const from = sources[distance == 0 ? 1 : 0];
-    // A literal's distance of 0 wraps, and so does not count as an overlap.
-    if (distance - 1 >= length - 1) {
-      std::size_t done = 0;
-      do {
-        std::array<std::uint8_t, block> held;
-        std::memcpy(held.data(), from + done, block);
-        std::memcpy(out + done, held.data(), block);
-      } while ((done += block) < length);
-    } else if (length <= 6) {
-      for (std::size_t at = 0; at < 6; ++at) out[at] = from[at];
-    } else {
-      repeat(out, distance, length);
-    }
-    in_ += form.size + (distance == 0 ? length : 0);
+    std::memmove(out, from, block);
+    if (length > block) std::memmove(out + block, from + block, 2 * block);
+    in_ += form.advance;
     out_ += length;
     return true;
   }
