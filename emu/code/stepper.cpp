@@ -155,8 +155,12 @@ void Stepper::track_results(const Instruction& instruction) {
     }
     if ((instruction.writes & all) == 0) continue;
     frame_.untouched &= ~all;
-    // The half of a quotient that nobody wanted, or a pop that only moves ESP, is no result.
-    const bool litter = reg == Register::edx && is_one_of(instruction.mnemonic, "div idiv pop");
+    // The half of a quotient that nobody wanted, a pop that only moves ESP, or the last step of a
+    // counter or a pointer is no result.
+    const bool steps = is_one_of(instruction.mnemonic, "add sub") &&
+                       instruction.operands[1].kind == Operand::Kind::immediate;
+    const bool litter =
+        reg == Register::edx && (steps || is_one_of(instruction.mnemonic, "div idiv pop inc dec"));
     frame_.unread = litter ? frame_.unread & ~all : frame_.unread | all;
     frame_.used = litter ? frame_.used | all : frame_.used & ~all;
   }

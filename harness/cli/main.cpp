@@ -25,9 +25,9 @@ constexpr int bad_usage = 2;
 template <class T>
 T parse_number(std::string_view name, std::string_view text) {
   T number{};
-  const char* const end = text.data() + text.size();
+  const char* const end = text.end();
   if constexpr (std::is_floating_point_v<T>) {
-    const auto result = std::from_chars(text.data(), end, number);
+    const auto result = std::from_chars(text.begin(), end, number);
     if (result == std::from_chars_result{end, {}} && std::isfinite(number) && number >= 0) {
       return number;
     }

@@ -121,9 +121,10 @@ class NewCommand : public Command {
       return;
     }
     fmt::print(
-        "Then:\n  cd {}\n  cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER=clang++\n"
+        "Then:\n{}  cmake -B build -DCMAKE_CXX_COMPILER=clang++\n"
         "  cmake --build build\n  build/{}_suite check {}\n",
-        shell_word(project_.string()), draft.original, routine);
+        project_ == "." ? "" : fmt::format("  cd {}\n", shell_word(project_.string())),
+        draft.original, routine);
   }
 
   ImageOptions image_;

@@ -48,8 +48,8 @@ std::string format_runs(const std::vector<Run>& runs) {
 
 std::uint32_t parse_number(std::string_view text) {
   std::uint32_t number = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, number, 16) != std::from_chars_result{end, {}}) {
+  const char* const end = text.end();
+  if (std::from_chars(text.begin(), end, number, 16) != std::from_chars_result{end, {}}) {
     throw Damaged{"a number is not hexadecimal"};
   }
   return number;

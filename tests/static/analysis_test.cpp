@@ -117,6 +117,7 @@ TEST_P(Analysis, InfersPrototypes) {
   EXPECT_EQ(signature("damage_twice"), "cdecl(pointer r36 w8) eax");
   EXPECT_EQ(signature("scale"), "cdecl(real, real8) st0");
   EXPECT_EQ(signature("widen"), "cdecl(integer, integer) edx:eax");
+  EXPECT_THAT(signature("first_in_edx"), testing::EndsWith(") eax"));
   EXPECT_EQ(signature("clear"), "cdecl(pointer w10) none");
   EXPECT_EQ(signature("sum_bytes"), "cdecl(pointer r1 walked, integer) eax");
   EXPECT_EQ(signature("write_value"), "cdecl(pointer r4 w4, integer) eax");
