@@ -272,6 +272,18 @@ const emu::Trace& Session::trace(const Case& values, std::size_t step_limit) {
   return parts_->trace;
 }
 
+Outcome Session::repeatable_outcome() const {
+  Outcome outcome = original_;
+  for (emu::ChangedLine& line : outcome.changes) {
+    for (std::uint32_t at = 0; at < line.bytes.size(); ++at) {
+      if (parts_->differ.garbage_padding.contains(line.address + at)) {
+        line.bytes[at] = *parts_->stage.memory.at(line.address + at);
+      }
+    }
+  }
+  return outcome;
+}
+
 const emu::Trace& Session::last_trace() const { return parts_->trace; }
 
 std::vector<std::size_t> Session::steps_behind(const Case& values, const Difference& difference) {

@@ -48,6 +48,8 @@ class Session {
   [[nodiscard]] std::int64_t cost() const { return cost_; }
   [[nodiscard]] const Outcome& original_outcome() const { return original_; }
   [[nodiscard]] const Outcome& port_outcome() const { return port_; }
+  /// The original's, without the garbage that it has been seen to leave in padding.
+  [[nodiscard]] Outcome repeatable_outcome() const;
   /// For `diverge` and `excused`.
   [[nodiscard]] const Difference& difference() const { return difference_; }
   /// For `out_of_domain` and `inconclusive`, why; for `excused`, the declared reason.

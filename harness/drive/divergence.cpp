@@ -60,6 +60,9 @@ Divergence explain(Session& session, const Case& values, const fs::path& file) {
       if (const auto after = image.names.upper_bound(address); after != image.names.begin()) {
         divergence.instruction += fmt::format("  (in {})", std::prev(after)->second);
       }
+      if (difference.kind == Difference::Kind::way_out) {
+        divergence.instruction += "  (its last branch; triage looks for the one that matters)";
+      }
     } else if (trace.complete && difference.kind == Difference::Kind::memory) {
       divergence.instruction = "none: the original does not write it";
     }

@@ -43,7 +43,7 @@ class Recorder {
     if (verdict == Verdict::diverge && !divergence) divergence = save_and_explain(session_, values);
     if (!was_compared(verdict)) return;
     RecordedCase recorded = RecordedCase::of(values, cases.empty() ? Case{} : cases.back(),
-                                             session_.original_outcome(), session_.stage());
+                                             session_.repeatable_outcome(), session_.stage());
     const std::size_t size = recorded.line().size() + 2;
     if (size > room) return;
     size_ += size;

@@ -130,6 +130,16 @@ std::string hint_from_values(const Group& group) {
                          port_is_cut ? "port" : "original", bits);
     }
   }
+  for (const std::uint32_t bits : {32U, 16U, 8U}) {
+    const auto low = [bits](std::uint64_t value) { return value << (64 - bits); };
+    if (always([&](const Pair& pair) {
+          return !pair.is_float && low(pair.port_bits) == low(pair.original_bits);
+        }) &&
+        !always([&](const Pair& pair) { return low(pair.port_bits) == 0; })) {
+      return fmt::format(
+          "signedness or width: in every finding, only the bits above the low {} differ", bits);
+    }
+  }
   return {};
 }
 

@@ -52,6 +52,11 @@ TEST_F(Record, CatchesWrongPorts) {
   }
 }
 
+TEST_F(Record, LeavesOutGarbageInPadding) {
+  expect(record("toy.flag"), 0, "recording.json");
+  expect(without_exe({"check", "toy.flag"}, "reset"), 1, "toy.flag diverges");
+}
+
 TEST_F(Record, KeepsSavedCases) {
   fs::create_directories(path_of("toy.quarter").parent_path());
   std::ofstream(path_of("toy.quarter").replace_filename("odd.case"))
