@@ -25,6 +25,18 @@ void Schema::fill_noise(const Object& object, std::uint64_t noise, std::uint32_t
   }
 }
 
+void Schema::plan_normalizing() {
+  std::vector<bool> used(size);
+  for (std::uint32_t index = 0; index < scalars.size(); ++index) {
+    const Scalar& scalar = scalars[index];
+    std::fill_n(used.begin() + scalar.offset, scalar.size, true);
+    if (!scalar.values->takes_any_bits()) restricted_.push_back(index);
+  }
+  for (std::uint32_t at = 0; at < size; ++at) {
+    if (!used[at]) unused_bytes_.push_back(at);
+  }
+}
+
 const Scalar* Schema::find_scalar(std::string_view name) const {
   const auto found = scalars_by_name_.find(name);
   return found == scalars_by_name_.end() ? nullptr : &scalars[found->second];

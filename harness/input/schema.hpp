@@ -163,6 +163,7 @@ class Schema {
     }
   };
 
+  void plan_normalizing();
   void run_adjusters(Case& values) const;
 
   std::set<Values> domains_;

@@ -25,7 +25,6 @@ class SchemaBuilder {
     // Breadth first, so that the limit on objects cuts off the deepest.
     for (; !pointers_.empty(); pointers_.pop_front()) follow(pointers_.front());
     resolve_names();
-    finish();
   }
 
  private:
@@ -374,15 +373,11 @@ class SchemaBuilder {
     add_leaves({name + "[0]", &element, &domain}, buffer);
     buffer.takes_any_bytes = padding_mask(element).empty() &&
                              std::ranges::all_of(buffer.leaves, [](const Buffer::Leaf& leaf) {
-                               return takes_any_bits(*leaf.values);
+                               return leaf.values->takes_any_bits();
                              });
     schema_.objects[buffer.object].buffer = static_cast<std::uint32_t>(schema_.buffers.size());
     schema_.buffers.push_back(buffer);
     return buffer.object;
-  }
-
-  static bool takes_any_bits(const Values& values) {
-    return values.allowed[0] == Values::Interval{0, values.mask()};
   }
 
   void add_leaves(const Node& node, Buffer& buffer) {
@@ -436,18 +431,6 @@ class SchemaBuilder {
     }
   }
 
-  void finish() {
-    std::vector<bool> used(schema_.size);
-    for (std::uint32_t index = 0; index < schema_.scalars.size(); ++index) {
-      const Scalar& scalar = schema_.scalars[index];
-      std::fill_n(used.begin() + scalar.offset, scalar.size, true);
-      if (!takes_any_bits(*scalar.values)) schema_.restricted_.push_back(index);
-    }
-    for (std::uint32_t at = 0; at < schema_.size; ++at) {
-      if (!used[at]) schema_.unused_bytes_.push_back(at);
-    }
-  }
-
   Schema& schema_;
   const Routine& routine_;
   emu::Arena arena_;
@@ -462,6 +445,7 @@ class SchemaBuilder {
 Schema::Schema(const Routine& declared, const emu::Arena& arena, bool uses_rand)
     : routine(declared) {
   SchemaBuilder(*this, arena).build(uses_rand);
+  plan_normalizing();
 }
 
 }  // namespace doppel

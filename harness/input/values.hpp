@@ -43,6 +43,7 @@ class Values {
   [[nodiscard]] std::uint64_t fit(std::uint64_t bits) const;
   /// The allowed value nearest to zero.
   [[nodiscard]] std::uint64_t simplest() const { return simplest_; }
+  [[nodiscard]] bool takes_any_bits() const { return allowed[0] == Interval{0, mask()}; }
   [[nodiscard]] bool is_fixed() const {
     return allowed.size() == 1 && allowed[0].low == allowed[0].high;
   }
