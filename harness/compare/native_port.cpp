@@ -81,10 +81,11 @@ NativePort& NativePort::current() {
 void NativePort::call(const CalleeDeclaration& callee, const Slot* arguments, Slot* result) {
   const auto call = std::ranges::find(routine_.calls, &callee, &Routine::Call::callee);
   if (call == routine_.calls.end()) {
-    abandon(Outcome::Ending::unknown,
-            problem_ = fmt::format("called {0}, which this routine does not declare; add "
-                                   ".stub({0}), .model({0}, ...) or .original({0})",
-                                   callee.name));
+    problem_ = fmt::format(
+        "called {0}, which this routine does not declare; add "
+        ".stub({0}), .model({0}, ...) or .original({0})",
+        callee.name);
+    abandon(Outcome::Ending::unknown, problem_);
   }
   const auto index = static_cast<std::uint32_t>(call - routine_.calls.begin());
   if (call->answer != Routine::Call::Answer::original)
@@ -92,13 +93,13 @@ void NativePort::call(const CalleeDeclaration& callee, const Slot* arguments, Sl
   EmulatedOriginal* emulator = emulator_();
   Outcome& outcome = *guard_state.outcome;
   if (emulator == nullptr) {
-    abandon(Outcome::Ending::unknown,
-            problem_ = fmt::format("called {}, which is left original and so needs the binary",
-                                   callee.name));
+    problem_ =
+        fmt::format("called {}, which is left original and so needs the binary", callee.name);
+    abandon(Outcome::Ending::unknown, problem_);
   }
   if (!emulator->call_for_port(index, arguments, result, outcome)) {
-    abandon(outcome.ending, problem_ = fmt::format("called the original {}, which {}", callee.name,
-                                                   outcome.problem));
+    problem_ = fmt::format("called the original {}, which {}", callee.name, outcome.problem);
+    abandon(outcome.ending, problem_);
   }
 }
 
