@@ -12,7 +12,7 @@
 
 namespace doppel::bench {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, measure, unit, value, baseline_name, baseline)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, measure, unit, value, baseline_name, baseline, ceiling)
 
 namespace {
 
@@ -114,6 +114,7 @@ void print(const Row& row) {
   if (row.baseline != 0)
     line += fmt::format("{:>7.2f}x {} ({})", row.value / row.baseline, row.baseline_name,
                         figure(row.baseline));
+  if (row.ceiling != 0) line += fmt::format("; ceiling {:.1f}x", row.ceiling / row.baseline);
   fmt::println("{}", trim(line));
   std::fflush(stdout);
 }

@@ -15,6 +15,7 @@ struct Row {
   double value = 0;
   std::string baseline_name;
   double baseline = 0;
+  double ceiling = 0;  ///< The value if the original took no time.
 };
 
 using Rows = std::vector<Row>;

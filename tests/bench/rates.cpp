@@ -32,16 +32,19 @@ double time_cases(Session& session, const std::vector<std::int64_t>& costs, Run 
 
 Row measure_check(const Routine& routine, const Settings& settings) {
   constexpr double long_enough = 0.04;
-  constexpr std::int32_t rounds = 3;
+  constexpr std::int32_t rounds = 7;
   Session session(routine, settings);
   std::vector<std::int64_t> costs(256);
+  std::vector<std::uint8_t> compared;
   const auto doppel = [&](const Case& values, std::size_t index) {
     const Verdict verdict = session.run(values);
     costs[index] = session.cost();
+    compared[index] = verdict == Verdict::agree ? 1 : 0;
     return verdict;
   };
   // The first run of each size meets new code, which is slow.
   for (;; costs.resize(costs.size() * 2)) {
+    compared.resize(costs.size());
     time_cases(session, costs, doppel);
     if (time_cases(session, costs, doppel) >= long_enough) break;
   }
@@ -49,14 +52,21 @@ Row measure_check(const Routine& routine, const Settings& settings) {
   PlainHarness plain(session);
   double ours = 1e9;
   double theirs = 1e9;
+  double shared = 1e9;
   for (std::int32_t round = 0; round < rounds; ++round) {
     ours = std::min(ours, time_cases(session, costs, doppel));
     theirs = std::min(theirs, time_cases(session, costs, [&](const Case& values, std::size_t) {
                         return plain.run(values);
                       }));
+    shared =
+        std::min(shared, time_cases(session, costs, [&](const Case& values, std::size_t index) {
+                   if (compared[index] != 0) session.run_port(values);
+                   return Verdict::agree;
+                 }));
   }
   const auto count = static_cast<double>(costs.size());
-  return {"check " + routine.name, "cases/s", count / ours, "plain", count / theirs};
+  return {"check " + routine.name, "cases/s",     count / ours, "plain",
+          count / theirs,          count / shared};
 }
 
 double plain_fuzz_rate(const Routine& routine, const Settings& settings, double seconds) {
