@@ -27,11 +27,20 @@ class Caller {
   const Stop& call(Address entry, const CallLayout& layout, const std::uint32_t* words) {
     const Address top = arena_.stack().end - layout.frame_size;
     machine.set(esp, top.value);
-    if (layout.return_slot) memory_.write_scratch(top + *layout.return_slot, arena_.return_thunk());
+    std::uint8_t* const frame = memory_.at(top);
+    const Address back = arena_.return_thunk();
+    if (layout.return_slot) std::memcpy(frame + *layout.return_slot, &back, sizeof back);
     if (layout.result_pointer) [[unlikely]] {
       prepare_result(layout);
     }
-    for (const Location& location : layout.words) put(location, *words++);
+    for (const Location& location : layout.words) {
+      if (location.reg) {
+        machine.set(*location.reg, *words);
+      } else {
+        std::memcpy(frame + location.offset, words, sizeof *words);
+      }
+      ++words;
+    }
     for (const Register reg : {ebx, ebp, esi, edi}) {
       entered_with_[static_cast<std::size_t>(reg)] = machine.get(reg);
     }

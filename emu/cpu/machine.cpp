@@ -44,8 +44,9 @@ class Machine::Core {
     if (code.uses_fpu) engine.reset_fpu();
     stack_.refill(garbage, std::exchange(went_further_, false) || periodic || thorough);
     // Odd factors keep the registers distinct, so that a check of saved ones sees a swap.
+    std::uint64_t* const registers = engine.registers();
     for (std::uint32_t index = 0; index < all_registers.size(); ++index) {
-      engine.registers()[index] = static_cast<std::uint32_t>(garbage * (2 * index + 1));
+      registers[index] = static_cast<std::uint32_t>(garbage * (2 * index + 1));
     }
   }
 
@@ -221,7 +222,7 @@ class Machine::Core {
   [[gnu::always_inline]] void enter(const Edges::Entry& edge, Address end) {
     const std::uint16_t flags = edge.flags;
     from_ = end;
-    ++machine_.counters[edge.counter];
+    count(edge, 1);
     if (flags == 0) [[likely]] {
       return;
     }
@@ -233,7 +234,12 @@ class Machine::Core {
     const std::uint32_t turns = run_more_turns(engine.code(from_ - edge.size), memory_,
                                                engine.registers(), machine_.budget);
     machine_.budget -= turns;
-    machine_.counters[edge.counter] += static_cast<std::uint8_t>(turns);
+    count(edge, turns);
+  }
+
+  void count(const Edges::Entry& edge, std::uint32_t times) const {
+    if (std::uint8_t* counters = machine_.counters)
+      counters[edge.counter] += static_cast<std::uint8_t>(times);
   }
 
   static void on_site(uc_engine*, std::uint64_t, std::uint32_t, void* data) {
@@ -342,9 +348,7 @@ class Machine::Core {
 
 Machine::Machine(Memory& memory, const Arena& arena, Options options)
     : core_(std::make_unique<Core>(*this, memory, arena, options)),
-      registers_(core_->engine.registers()) {
-  counters = own_counters_.data();
-}
+      registers_(core_->engine.registers()) {}
 
 Machine::~Machine() { core_->unpark(); }
 

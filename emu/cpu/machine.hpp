@@ -52,13 +52,12 @@ class Machine {
   /// The blocks that may still run. Each turn of a `rep` instruction is one.
   std::int64_t budget = 0;
   Edges edges;
-  /// Every edge adds to one of the `Edges::counter_count` bytes here.
+  /// If set, every edge adds to one of the `Edges::counter_count` bytes here.
   std::uint8_t* counters = nullptr;
 
  private:
   class Core;
 
-  std::array<std::uint8_t, Edges::counter_count> own_counters_{};
   std::unique_ptr<Core> core_;
   std::uint64_t* registers_;
 };

@@ -94,6 +94,15 @@ class Memory {
     copy_bytes(at(address), bytes, size);
     if (!watched_.empty()) keep_start(address, size);
   }
+  /// `set`, for many calls in a row: it holds what they would each have to load again.
+  [[nodiscard]] auto setter() {
+    return [this, base = at({}), any_watched = !watched_.empty()](
+               Address address, const void* bytes, std::uint32_t size)
+               __attribute__((always_inline)) {
+                 copy_bytes(base + address.value, bytes, size);
+                 if (any_watched) keep_start(address, size);
+               };
+  }
   void fill(AddressRange range, std::uint8_t byte) {
     std::memset(at(range.begin), byte, range.size());
     keep_start(range.begin, range.size());

@@ -23,7 +23,8 @@ class Bridge {
 
   Bridge(const Convention& convention, const internal::Signature& signature);
 
-  void to_slots(const Stage& stage, const std::uint32_t* words, Slot* slots, bool for_port) const {
+  [[gnu::always_inline]] void to_slots(const Stage& stage, const std::uint32_t* words, Slot* slots,
+                                       bool for_port) const {
     for (const Argument& argument : arguments) {
       const std::uint32_t* from = words + argument.word;
       Slot* to = slots + argument.slot;

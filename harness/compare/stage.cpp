@@ -94,17 +94,20 @@ void Stage::load(const Case& values) {
                static_cast<std::uint32_t>(values.buffers[buffer].size()) /
                    schema.buffers[buffer].element_size);
   }
+  const std::uint8_t* const direct = values.bytes.data();
+  const AddressRange* const extents = extents_.data();
   for (const auto [offset, targets] : pointers_) {
-    const std::uint64_t choice = load_bits(values.bytes.data() + offset, 4);
-    if (choice != 0) store_bits(resolved + offset, 4, extents_[targets[choice - 1]].begin.value);
+    const std::uint64_t choice = load_bits(direct + offset, 4);
+    if (choice != 0) store_bits(resolved + offset, 4, extents[targets[choice - 1]].begin.value);
   }
   for (const auto [word, spare] : signed_narrows_) {
     resolved_[word] =
         static_cast<std::uint32_t>(static_cast<std::int32_t>(resolved_[word] << spare) >> spare);
   }
+  const auto setter = memory.setter();
   for (const Copy& copy : copies_) {
-    const std::uint8_t* source = copy.is_direct ? values.bytes.data() : resolved;
-    memory.set(extents_[copy.object].begin + copy.to, source + copy.from, copy.size);
+    const std::uint8_t* source = copy.is_direct ? direct : resolved;
+    setter(copy.target, source + copy.from, copy.size);
   }
 }
 
@@ -132,6 +135,7 @@ void Stage::change_noise(std::uint32_t noise) {
       used += size;
     }
   }
+  for (Copy& copy : copies_) copy.target = extents_[copy.object].begin + copy.to;
   if (used > largest_cached_noise) cache = {};
 }
 

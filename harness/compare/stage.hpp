@@ -72,6 +72,7 @@ class Stage {
   /// Bytes of a case that need no resolving go straight to their object.
   struct Copy : Schema::Copy {
     bool is_direct;
+    Address target;  ///< It moves with the noise.
   };
 
   void plan_copies();

@@ -25,6 +25,8 @@ std::uint8_t bucket_of(std::uint8_t count) {
 
 void clear_counters(Session& session) {
   std::ranges::fill(port_counters(), 0);
+  static std::array<std::uint8_t, emu::Edges::counter_count> without_a_fuzzer;
+  if (session.machine().counters == nullptr) session.machine().counters = without_a_fuzzer.data();
   std::fill_n(session.machine().counters, emu::Edges::counter_count, 0);
 }
 

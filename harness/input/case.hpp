@@ -26,7 +26,7 @@ inline std::uint64_t load_bits(const std::uint8_t* from, std::uint32_t size) {
 }
 
 inline void store_bits(std::uint8_t* to, std::uint32_t size, std::uint64_t bits) {
-  if (size == 4) {
+  if (size == 4) [[likely]] {
     std::memcpy(to, &bits, 4);
   } else if (size == 2) {
     std::memcpy(to, &bits, 2);

@@ -61,6 +61,10 @@ struct Generator::State {
       const bool is_hot = !scalar.in_long_array && hot.size() < most_drawn_each_case;
       (is_hot ? hot : cold).push_back(cell);
     }
+    // An input with one value keeps it, unless an adjuster changes it.
+    if (schema.routine.adjusters.empty()) {
+      std::erase_if(hot, [](const Cell& cell) { return cell.table->values.is_fixed(); });
+    }
     for (Cell& cell : hot) {
       if (cell.is_number && !cell.table->values.is_fixed()) numbers.push_back(&cell);
     }
@@ -85,7 +89,7 @@ struct Generator::State {
     // A local copy stays in a register, although the stores could alias anything.
     Random local = random;
     std::uint8_t* bytes = values.bytes.data();
-    for (const Cell& cell : cells) {
+    for (const Cell cell : cells) {
       store_bits(bytes + cell.offset, cell.size, cell.table->draw(local, reach & cell.reach));
     }
     random = local;
