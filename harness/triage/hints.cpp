@@ -120,24 +120,17 @@ std::string hint_from_values(const Group& group) {
         [&](const Pair& pair) { return pair.is_cut(pair.port_bits, pair.original_bits, bits); });
     const bool original_is_cut = always(
         [&](const Pair& pair) { return pair.is_cut(pair.original_bits, pair.port_bits, bits); });
-    if (port_is_cut && original_is_cut) {
-      return fmt::format("signedness: one side extends the sign of a {}-bit value", bits);
-    }
     // Zero is the low part of too many numbers to be evidence.
     const auto low_is_zero = [&](const Pair& pair) { return pair.port_bits << (64 - bits) == 0; };
+    const bool a_span_apart = always([&](const Pair& pair) {
+      return !pair.is_float && pair.ranks_apart == std::uint64_t{1} << bits;
+    });
+    if ((port_is_cut && original_is_cut) || (a_span_apart && !always(low_is_zero))) {
+      return fmt::format("signedness: one side extends the sign of a value of {} bits", bits);
+    }
     if ((port_is_cut || original_is_cut) && !always(low_is_zero)) {
       return fmt::format("width: the {} keeps only the low {} bits",
                          port_is_cut ? "port" : "original", bits);
-    }
-  }
-  for (const std::uint32_t bits : {32U, 16U, 8U}) {
-    const auto low = [bits](std::uint64_t value) { return value << (64 - bits); };
-    if (always([&](const Pair& pair) {
-          return !pair.is_float && low(pair.port_bits) == low(pair.original_bits);
-        }) &&
-        !always([&](const Pair& pair) { return low(pair.port_bits) == 0; })) {
-      return fmt::format(
-          "signedness or width: in every finding, only the bits above the low {} differ", bits);
     }
   }
   return {};

@@ -172,7 +172,7 @@ TEST_F(Triage, HintsOnlyWhereEveryFindingSupportsIt) {
   EXPECT_EQ(hint(integer, {{5, 6}, {-3ULL, -2ULL}}), "off by one");
   EXPECT_EQ(hint(integer, {{0, -1ULL}, {-1ULL, -2ULL}, {-7ULL, -8ULL}, {-9ULL, -10ULL}}),
             "rounding");
-  EXPECT_EQ(hint(integer, {{-255ULL, 1}, {0x141, 0x241}}), "signedness or width");
+  EXPECT_EQ(hint(integer, {{-255ULL, 1}, {0x141, 0x241}}), "signedness");
   EXPECT_EQ(hint(integer, {{0x100, 0x200}}), "");
   EXPECT_EQ(hint(integer, {{5, 6}, {5, 9}}), "");
 }
