@@ -50,6 +50,9 @@ class Stack {
     }
     // Another machine on the same memory has filled the page since, so it shows nothing.
     if (memory_.read<std::uint32_t>(top_page_) != deep_garbage_) return;
+    // If every word equals the next, nothing below `low_` was written.
+    const std::uint8_t* const deep = memory_.at(top_page_);
+    if (low_ <= top_page_ || std::memcmp(deep, deep + 4, low_ - top_page_ - 4) == 0) return;
     for (Address word = top_page_; word < low_; word = word + 4) {
       if (memory_.read<std::uint32_t>(word) != deep_garbage_) {
         low_ = std::max(top_page_, Address{word.value / margin * margin} - margin);
