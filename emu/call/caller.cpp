@@ -32,11 +32,11 @@ std::set<std::string> Caller::models_used() const {
   return names;
 }
 
-void Caller::prepare_result(const CallLayout& layout) {
+void Caller::prepare_result(const CallLayout& layout, std::uint8_t* frame) {
   // Nothing has been put in EAX yet, so it holds this run's garbage.
   std::memset(memory_.at(result_area()), static_cast<std::uint8_t>(machine.get(eax)),
               layout.result.size);
-  put(*layout.result_pointer, result_area().value);
+  put(*layout.result_pointer, result_area().value, frame);
 }
 
 const Stop& Caller::go_on(const Stop& first) {

@@ -31,16 +31,9 @@ class Caller {
     const Address back = arena_.return_thunk();
     if (layout.return_slot) std::memcpy(frame + *layout.return_slot, &back, sizeof back);
     if (layout.result_pointer) [[unlikely]] {
-      prepare_result(layout);
+      prepare_result(layout, frame);
     }
-    for (const Location& location : layout.words) {
-      if (location.reg) {
-        machine.set(*location.reg, *words);
-      } else {
-        std::memcpy(frame + location.offset, words, sizeof *words);
-      }
-      ++words;
-    }
+    for (const Location& location : layout.words) put(location, *words++, frame);
     for (const Register reg : {ebx, ebp, esi, edi}) {
       entered_with_[static_cast<std::size_t>(reg)] = machine.get(reg);
     }
@@ -99,11 +92,12 @@ class Caller {
     bool used = false;
   };
 
-  void put(const Location& location, std::uint32_t word) {
+  /// `frame` is where ESP points.
+  void put(const Location& location, std::uint32_t word, std::uint8_t* frame) {
     if (location.reg) {
       machine.set(*location.reg, word);
     } else {
-      memory_.write_scratch(address_of(location), word);
+      std::memcpy(frame + location.offset, &word, sizeof word);
     }
   }
   const Stop& run(Address address) {
@@ -113,7 +107,7 @@ class Caller {
   }
   const Stop& go_on(const Stop& first);
   Address run_model(Model& model);
-  void prepare_result(const CallLayout& layout);
+  void prepare_result(const CallLayout& layout, std::uint8_t* frame);
 
   Memory& memory_;
   Arena arena_;

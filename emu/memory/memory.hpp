@@ -89,11 +89,6 @@ class Memory {
   /// Changes whenever a page stops being watched, so that a CPU can forget its permissions.
   [[nodiscard]] std::uint32_t generation() const { return generation_; }
 
-  /// Changes the starting state. Call it between runs.
-  [[gnu::always_inline]] void set(Address address, const void* bytes, std::uint32_t size) {
-    copy_bytes(at(address), bytes, size);
-    if (!watched_.empty()) keep_start(address, size);
-  }
   /// `set`, for many calls in a row: it holds what they would each have to load again.
   [[nodiscard]] auto setter() {
     return [this, base = at({}), any_watched = !watched_.empty()](
@@ -102,6 +97,10 @@ class Memory {
                  copy_bytes(base + address.value, bytes, size);
                  if (any_watched) keep_start(address, size);
                };
+  }
+  /// Changes the starting state. Call it between runs.
+  void set(Address address, const void* bytes, std::uint32_t size) {
+    setter()(address, bytes, size);
   }
   void fill(AddressRange range, std::uint8_t byte) {
     std::memset(at(range.begin), byte, range.size());
