@@ -276,8 +276,10 @@ Outcome Session::repeatable_outcome() const {
   Outcome outcome = original_;
   for (emu::ChangedLine& line : outcome.changes) {
     for (std::uint32_t at = 0; at < line.bytes.size(); ++at) {
-      if (parts_->differ.garbage_padding.contains(line.address + at)) {
-        line.bytes[at] = *parts_->stage.memory.at(line.address + at);
+      const Address byte = line.address + at;
+      // Objects move with the noise, so what was padding in one case can be a field in another.
+      if (parts_->differ.garbage_padding.contains(byte) && stage().spot_at(byte).type == nullptr) {
+        line.bytes[at] = *stage().memory.at(byte);
       }
     }
   }
