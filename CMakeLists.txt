@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.29)
+cmake_minimum_required(VERSION 4.4)
 project(doppel VERSION 0.1.0 LANGUAGES CXX)
 
 option(DOPPEL_BUILD_PORTS "Build the shipped ports and build/bin/doppel" ${PROJECT_IS_TOP_LEVEL})

@@ -4,14 +4,15 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - gxx=16.2.0
   - clangxx=22.1.0
   - compiler-rt=22.1.0
   - clang-tools=22.1.0
   - llvm-tools=22.1.0
   - lld=22.1.0
-  - libstdcxx-devel_linux-64=16.2.0
   - sysroot_linux-64=2.34
   - cmake=4.4.4
+  - ninja=1.13.2
   - pkg-config=0.29.2
   - nasm=2.16.03
   - actionlint=1.7.12
@@ -24,5 +25,4 @@ dependencies:
   - fmt=12.2.0
   - cli11=2.7.2
   - nlohmann_json=3.12.0
-  - rapidcheck=2023.4.13
-  - gtest=1.17.0
+  - gtest=1.18.0

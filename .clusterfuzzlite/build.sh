@@ -22,7 +22,7 @@ if [[ -z $build ]]; then
   for flag in ${CXXFLAGS:-}; do
     [[ $flag == -stdlib=* || $flag == -fsanitize=fuzzer-no-link ]] || flags+=("$flag")
   done
-  cmake --preset fast -B "$build" --log-level=WARNING -DDOPPEL_BUILD_TESTS=OFF \
+  cmake --preset clang -B "$build" --log-level=WARNING -DDOPPEL_BUILD_TESTS=OFF \
     ${compiler:+"-DCMAKE_CXX_COMPILER=$compiler"} \
     -DCMAKE_CXX_FLAGS="${flags[*]} -Wno-unused-command-line-argument" \
     -DCMAKE_EXE_LINKER_FLAGS="-L$toolchain/env/lib -Wl,-rpath,$toolchain/env/lib" \

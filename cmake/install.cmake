@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 set(package lib/cmake/doppel)
 
-foreach(library guest emu harness commands entry)
+foreach(library guest probes emu harness commands entry)
   set_target_properties(doppel_${library} PROPERTIES EXPORT_NAME ${library})
   install(TARGETS doppel_${library} EXPORT doppel-targets ARCHIVE DESTINATION lib
           INCLUDES DESTINATION include)

@@ -3,12 +3,8 @@
 function(doppel_port target)
   target_link_libraries(${target} PUBLIC doppel::guest)
   target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
-  # Without contraction, a*b+c rounds twice, as it does in the original.
-  target_compile_options(${target} PRIVATE -gline-tables-only -ffp-contract=off
-    -fsanitize=undefined -fno-sanitize-recover=undefined -fno-sanitize-merge
-    -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)  # With no build type.
-  target_link_options(${target} PUBLIC -fsanitize=undefined)
+  doppel_instrument(${target})
 endfunction()
 
 # doppel_add_bindings(NAME SOURCES file... [LIBRARIES target...] [CORPUS folder]
@@ -56,7 +52,7 @@ include([=[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/routine_tests.cmake]=])
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
 
-set(DOPPEL_FUZZING_ENGINE -fsanitize=fuzzer CACHE STRING "What gives a standalone fuzzer its main()")
+set(DOPPEL_FUZZING_ENGINE doppel::libfuzzer_main CACHE STRING "What gives a standalone fuzzer its main()")
 
 # doppel_add_fuzzer(SUITE): SUITE-libfuzzer, a standard libFuzzer program for any one routine.
 function(doppel_add_fuzzer suite)

@@ -10,5 +10,6 @@ doppel_group_sources(doppel_emu)
 target_include_directories(doppel_emu PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(doppel_emu PUBLIC cxx_std_23)
 target_link_libraries(doppel_emu
-  PUBLIC doppel_guest fmt::fmt
-  PRIVATE PkgConfig::doppel_unicorn PkgConfig::doppel_capstone LIEF::LIEF OpenSSL::Crypto)
+  PUBLIC doppel_guest $<BUILD_INTERFACE:fmt::fmt> $<INSTALL_INTERFACE:doppel::bundled>
+  PRIVATE "$<BUILD_INTERFACE:PkgConfig::doppel_unicorn;PkgConfig::doppel_capstone>"
+          "$<BUILD_INTERFACE:LIEF::LIEF;OpenSSL::Crypto>")

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "emu/code/instruction.hpp"
+#include "emu/decode/instruction.hpp"
 #include "emu/memory/memory.hpp"
 
 static_assert(UC_API_MAJOR * 10000 + UC_API_MINOR * 100 + UC_API_PATCH >= 20102,

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "emu/code/instruction.hpp"
+#include "emu/decode/instruction.hpp"
 
 namespace doppel::emu {
 

@@ -30,11 +30,14 @@ __attribute__((target_clones("avx512f", "avx2", "default"))) std::uint32_t diffe
   const auto* left = reinterpret_cast<const Vector*>(now);
   const auto* right = reinterpret_cast<const Vector*>(start);
   std::uint32_t stripes = 0;
-#pragma clang loop unroll(full)
+#pragma GCC unroll 16
   for (std::uint32_t stripe = 0; stripe < page_size / stripe_size; ++stripe) {
     const Vector difference =
         (left[0] ^ right[0]) | (left[1] ^ right[1]) | (left[2] ^ right[2]) | (left[3] ^ right[3]);
-    stripes |= static_cast<std::uint32_t>(__builtin_reduce_or(difference != 0) != 0) << stripe;
+    const auto half = __builtin_shufflevector(difference, difference, 0, 1, 2, 3) |
+                      __builtin_shufflevector(difference, difference, 4, 5, 6, 7);
+    const auto quarter = __builtin_shufflevector(half, half, 0, 1) | __builtin_shufflevector(half, half, 2, 3);
+    stripes |= static_cast<std::uint32_t>((quarter[0] | quarter[1]) != 0) << stripe;
     left += 4;
     right += 4;
   }

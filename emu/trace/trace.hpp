@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "emu/code/instruction.hpp"
+#include "emu/decode/instruction.hpp"
 
 namespace doppel::emu {
 

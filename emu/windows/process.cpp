@@ -42,9 +42,10 @@ void map_image(Memory& memory, const Arena& arena, const Image& image) {
   memory.set(image.base, image.bytes.data(), image.range().size());
   memory.map({image.base, image.base + page_size}, Memory::readable);
   for (const Section& section : image.sections) {
-    memory.map(section.range,
-               static_cast<std::uint8_t>((section.writable ? data : Memory::readable) |
-                                         (section.executable ? Memory::executable : 0)));
+    std::uint8_t rights = Memory::readable;
+    if (section.writable) rights |= Memory::writable;
+    if (section.executable) rights |= Memory::executable;
+    memory.map(section.range, rights);
   }
   for (std::uint32_t index = 0; index < image.imports.size(); ++index) {
     const Address thunk = arena.import_thunk(index);

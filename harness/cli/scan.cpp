@@ -1,4 +1,4 @@
-#include "emu/code/scan.hpp"
+#include "emu/analysis/scan.hpp"
 
 #include <fmt/ranges.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "emu/code/reach.hpp"
+#include "emu/analysis/reach.hpp"
 #include "emu/support/format.hpp"
 #include "harness/cli/image_options.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "emu/code/control_flow.hpp"
+#include "emu/decode/control_flow.hpp"
 #include "emu/cpu/edges.hpp"
 #include "harness/declare/declarations.hpp"
 

@@ -4,6 +4,7 @@
 
 #include "doppel/crt.hpp"
 #include "harness/compare/guard.hpp"
+#include "harness/probes/probes.hpp"
 
 namespace doppel {
 namespace {
@@ -34,6 +35,7 @@ NativePort::NativePort(Stage& stage, CallLog& calls, const Bridge& bridge,
 
 void NativePort::run(const Case&, Outcome& outcome) {
   running = this;
+  probes.last_block = 0;
   guard_state.seconds_allowed = seconds_allowed_;
   calls_.begin(outcome.calls);
   bridge_.to_slots(stage_, stage_.words(), slots_.data(), true);

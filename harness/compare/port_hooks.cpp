@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "harness/compare/guard.hpp"
-#include "harness/compare/port_compares.hpp"
+
 
 namespace {
 
@@ -33,12 +33,7 @@ struct SourceLocation {
   stop_port("has undefined behaviour: {}", what);
 }
 
-[[gnu::noinline]] void log_compare(std::uintptr_t site, std::uint64_t left, std::uint64_t right,
-                                   std::uint32_t size) {
-  constexpr std::size_t limit = 4096;
-  std::vector<doppel::PortCompare>& log = *doppel::port_compare_sinks.log;
-  if (log.size() < limit) log.push_back({site, left, right, size});
-}
+
 
 }  // namespace
 
@@ -48,16 +43,6 @@ struct SourceLocation {
     undefined(what, where);                                                      \
   }
 
-#define DOPPEL_COMPARE(name, Word)                                                            \
-  void __real___sanitizer_cov_trace_##name(Word, Word);                                       \
-  void __wrap___sanitizer_cov_trace_##name(Word left, Word right) {                           \
-    if (doppel::port_compare_sinks.log != nullptr) [[unlikely]] {                             \
-      log_compare(reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)), left, right, \
-                  sizeof(Word));                                                              \
-    } else if (doppel::port_compare_sinks.fuzzer) {                                           \
-      [[clang::musttail]] return __real___sanitizer_cov_trace_##name(left, right);            \
-    }                                                                                         \
-  }
 // NOLINTEND(bugprone-macro-parentheses)
 
 extern "C" {
@@ -82,28 +67,7 @@ DOPPEL_UNDEFINED(function_type_mismatch_abort, "a function is called as another 
 DOPPEL_UNDEFINED(builtin_unreachable, "unreachable code is reached")
 DOPPEL_UNDEFINED(missing_return, "a function ends without returning a value")
 
-DOPPEL_COMPARE(cmp1, std::uint8_t)
-DOPPEL_COMPARE(cmp2, std::uint16_t)
-DOPPEL_COMPARE(cmp4, std::uint32_t)
-DOPPEL_COMPARE(cmp8, std::uint64_t)
-DOPPEL_COMPARE(const_cmp1, std::uint8_t)
-DOPPEL_COMPARE(const_cmp2, std::uint16_t)
-DOPPEL_COMPARE(const_cmp4, std::uint32_t)
-DOPPEL_COMPARE(const_cmp8, std::uint64_t)
 
-void __real___sanitizer_cov_trace_switch(std::uint64_t, std::uint64_t*);
-
-/// `arms` holds their count, their width in bits, then their values.
-void __wrap___sanitizer_cov_trace_switch(std::uint64_t value, std::uint64_t* arms) {
-  if (doppel::port_compare_sinks.log != nullptr) {
-    for (std::uint64_t* arm = arms + 2; arm < arms + 2 + arms[0]; ++arm) {
-      log_compare(reinterpret_cast<std::uintptr_t>(arm), value, *arm,
-                  static_cast<std::uint32_t>((arms[1] + 7) / 8));
-    }
-  } else if (doppel::port_compare_sinks.fuzzer) {
-    [[clang::musttail]] return __real___sanitizer_cov_trace_switch(value, arms);
-  }
-}
 
 /// std::__glibcxx_assert_fail: an index outside a std::array or a span, for one.
 [[noreturn]] void __wrap__ZSt21__glibcxx_assert_failPKciS0_S0_(const char*, int, const char*,

@@ -22,10 +22,8 @@ namespace {
   fail("no routine is named {}{}", name, did_you_mean(name, names, "; `list` shows them all"));
 }
 
-/// "SmallMap", from "Type describe(const T *) [T = game::SmallMap]", as "small_map".
+/// "SmallMap" as "small_map".
 std::string snake_name(std::string_view spelling) {
-  spelling = spelling.substr(0, spelling.find_first_of("<]", spelling.find("[T = ")));
-  spelling.remove_prefix(spelling.find_last_of(": ") + 1);
   std::string name;
   bool after_lower = false;
   for (const char letter : spelling) {
@@ -99,7 +97,7 @@ std::vector<std::string> name_parameters(std::span<const internal::Parameter> pa
   for (std::size_t index = given.size(); index < parameters.size(); ++index) {
     const internal::TypeGetter type = parameters[index].type;
     const bool is_record = type != nullptr && type().kind == internal::Type::Kind::record;
-    const std::string name = is_record ? snake_name(type().spelling) : "";
+    const std::string name = is_record ? snake_name(internal::type_name_in(type().spelling)) : "";
     const bool usable = is_record && !std::ranges::contains(given, name);
     given.push_back(usable ? name : fmt::format("arg{}", index + 1));
   }

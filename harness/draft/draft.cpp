@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "emu/code/control_flow.hpp"
+#include "emu/decode/control_flow.hpp"
 #include "emu/image/names.hpp"
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"

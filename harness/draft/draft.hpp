@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "emu/code/prototype.hpp"
+#include "emu/analysis/prototype.hpp"
 
 namespace doppel::draft {
 

@@ -36,7 +36,7 @@ std::string cmake_lists(const fs::path& project, const Draft& draft,
   for (const fs::path& input : inputs) folders.insert(folder_argument(input, project));
   std::string originals;
   for (const std::string& folder : folders) originals += " " + folder;
-  return fmt::format(R"(cmake_minimum_required(VERSION 3.29)
+  return fmt::format(R"(cmake_minimum_required(VERSION 4.4)
 project({0}_port LANGUAGES CXX)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 

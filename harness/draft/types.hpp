@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "emu/code/prototype.hpp"
+#include "emu/analysis/prototype.hpp"
 
 /// The C++ that stands for what the analysis found.
 namespace doppel::draft {

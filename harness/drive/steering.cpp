@@ -41,10 +41,13 @@ struct Steering::State {
   }
 
   std::vector<Comparison> port_comparisons(const Case& values) {
+    static std::vector<PortCompare> log;
     log.clear();
-    std::vector<PortCompare>* outer = std::exchange(port_compare_sinks.log, &log);
+    const auto outer = std::exchange(probes.on_compare, [](const PortCompare& compare) {
+      if (log.size() < 4096) log.push_back(compare);
+    });
     const bool port_finished = session.run_port(values).ending == Outcome::Ending::finished;
-    port_compare_sinks.log = outer;
+    probes.on_compare = outer;
     if (!port_finished) failing = values;
     effort += log.size();
     return comparisons_in(log);
@@ -111,7 +114,6 @@ struct Steering::State {
   Session& session;
   Random& random;
   KnobFinder knobs;
-  std::vector<PortCompare> log;
   std::map<std::uintptr_t, std::uint64_t> tries;
   std::optional<Case> failing;  ///< A case on which the port failed, met along the way.
   std::uint64_t effort = 0;

@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <array>
 
-// The linker gathers the edge counters of all port code between these two.
-extern "C" {
-[[gnu::weak]] extern std::uint8_t __start___sancov_cntrs[];
-[[gnu::weak]] extern std::uint8_t __stop___sancov_cntrs[];
-}
+#include "harness/probes/probes.hpp"
 
 namespace doppel {
 namespace {
 
 std::span<std::uint8_t> port_counters() {
-  return {+__start___sancov_cntrs, +__stop___sancov_cntrs};
+  return {probes.counters, Probes::counter_count};
 }
 
 std::uint8_t bucket_of(std::uint8_t count) {
@@ -24,7 +20,10 @@ std::uint8_t bucket_of(std::uint8_t count) {
 }  // namespace
 
 void clear_counters(Session& session) {
+  static std::array<std::uint8_t, Probes::counter_count> for_the_port;
+  if (probes.counters == nullptr) probes.counters = for_the_port.data();
   std::ranges::fill(port_counters(), 0);
+  std::ranges::fill(inline_counters(), 0);
   static std::array<std::uint8_t, emu::Edges::counter_count> without_a_fuzzer;
   if (session.machine().counters == nullptr) session.machine().counters = without_a_fuzzer.data();
   std::fill_n(session.machine().counters, emu::Edges::counter_count, 0);
@@ -32,7 +31,7 @@ void clear_counters(Session& session) {
 
 std::vector<Feature> counted_features(Session& session) {
   std::vector<Feature> features;
-  const std::span<const std::uint8_t> port = port_counters();
+  const std::span<const std::uint8_t> port = inline_counters().empty() ? port_counters() : inline_counters();
   for (std::size_t index = 0; index < port.size(); ++index) {
     // The original's keys end in a code address, so never in 32 zero bits.
     if (port[index] != 0) features.push_back({index << 32, bucket_of(port[index])});

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "emu/support/files.hpp"
-#include "harness/compare/port_compares.hpp"
+#include "harness/probes/probes.hpp"
 
+extern "C" void __real___sanitizer_cov_trace_cmp4(std::uint32_t, std::uint32_t);
+extern "C" void __real___sanitizer_cov_trace_cmp8(std::uint64_t, std::uint64_t);
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
@@ -26,6 +28,9 @@ constexpr int neighbours_a_mutant = 5;
 [[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters")]] alignas(64) std::uint8_t
     original_counters[emu::Edges::counter_count];
 
+[[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters")]] alignas(64)
+std::uint8_t port_edge_counters[Probes::counter_count];
+
 FuzzTarget* target = nullptr;
 
 }  // namespace
@@ -37,7 +42,14 @@ FuzzTarget::FuzzTarget(Session& session, std::uint64_t seed)
       values_(session.schema().simplest()),
       input_(session.schema().encode(values_)) {
   session.machine().counters = original_counters;
-  port_compare_sinks.fuzzer = true;
+  probes.counters = port_edge_counters;
+  probes.on_compare = [](const PortCompare& compare) {
+    // Only these two sizes feed the tables of libFuzzer's mutator.
+    if (compare.size == 8) __real___sanitizer_cov_trace_cmp8(compare.left, compare.right);
+    if (compare.size == 4) {
+      __real___sanitizer_cov_trace_cmp4(static_cast<std::uint32_t>(compare.left), static_cast<std::uint32_t>(compare.right));
+    }
+  };
   target = this;
 }
 

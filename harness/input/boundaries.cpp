@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "emu/code/control_flow.hpp"
+#include "emu/decode/control_flow.hpp"
 #include "harness/input/case.hpp"
 
 namespace doppel {

@@ -138,7 +138,8 @@ void BufferDrawer::mutate(Case& values) const {
     case 2: {
       Bytes part((1 + random_.below(4)) * size);
       draw_pattern(part.data(), part.size() / size, DrawTable::wild);
-      bytes.insert_range(at(random_.one_in(2) ? count : first), part);
+      const std::size_t place = random_.one_in(2) ? count : first;
+      bytes.insert_range(at(place), part);
       break;
     }
     case 3:

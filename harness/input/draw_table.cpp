@@ -38,10 +38,12 @@ class Sampler {
   /// Every order of magnitude is as likely as another.
   Interval any_magnitude() {
     if (values_.is_float()) {
-      const long double low = sign() * two_to(random_.below(56)) / two_to(22);
+      const long double direction = sign();
+      const long double low = direction * two_to(random_.below(56)) / two_to(22);
       return or_anywhere(low, 2 * low);
     }
-    const long double low = sign() * two_to(random_.below(width()));
+    const long double direction = sign();
+    const long double low = direction * two_to(random_.below(width()));
     const bool wraps = low < 0 && values_.kind != Type::Kind::signed_integer;
     const long double base = wraps ? static_cast<long double>(values_.mask()) + 1 : 0;
     return or_anywhere(base + low, base + 2 * low);
@@ -49,7 +51,8 @@ class Sampler {
 
   /// Where rounding and division step: an exact half, or beside a multiple of `unit`.
   Interval step(long double unit) {
-    const long double count = sign() * below(std::uint64_t{2} << random_.below(22));
+    const long double direction = sign();
+    const long double count = direction * below(std::uint64_t{2} << random_.below(22));
     if (values_.is_float()) return or_anywhere(count + 0.5L, count + 0.5L);
     return or_anywhere(count * unit - 1, count * unit + 1);
   }
@@ -71,7 +74,8 @@ class Sampler {
       const long double low = sign * two_to(random_.below(12)) / 16;
       return or_anywhere(low, 2 * low);
     }
-    const long double number = sign * below(random_.one_in(2) ? 12 : 200) / random_.pick(parts);
+    const long double whole = sign * below(random_.one_in(2) ? 12 : 200);
+    const long double number = whole / random_.pick(parts);
     return or_anywhere(number, number);
   }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "emu/code/mutants.hpp"
+#include "emu/analysis/mutants.hpp"
 
 namespace doppel {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "emu/trace/trace.hpp"
-#include "harness/compare/port_compares.hpp"
+#include "harness/probes/probes.hpp"
 
 namespace doppel {
 

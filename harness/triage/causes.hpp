@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "emu/code/mutants.hpp"
+#include "emu/analysis/mutants.hpp"
 #include "harness/compare/session.hpp"
 
 namespace doppel {

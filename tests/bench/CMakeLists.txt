@@ -16,8 +16,7 @@ target_compile_definitions(bench_decoder PRIVATE ddsystem=ddsystem_uninstrumente
 target_link_libraries(bench_decoder PRIVATE doppel_harness)
 
 add_executable(empty_fuzzer empty_fuzzer.cpp)
-target_compile_options(empty_fuzzer PRIVATE -fsanitize=fuzzer)
-target_link_options(empty_fuzzer PRIVATE -fsanitize=fuzzer)
+target_link_libraries(empty_fuzzer PRIVATE doppel::libfuzzer_main)
 
 add_executable(bench main.cpp plain.cpp rates.cpp scaling.cpp)
 target_compile_definitions(bench PRIVATE DOPPEL_BINARY_DIR="${PROJECT_BINARY_DIR}")

@@ -1,4 +1,7 @@
 # libFuzzer targets for doppel's own parsers. ci/fuzz-parsers builds and runs them.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  return()
+endif()
 set(instrumented -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=undefined
                  -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
 

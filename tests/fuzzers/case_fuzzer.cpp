@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "emu/support/files.hpp"
-#include "harness/compare/port_compares.hpp"
+#include "harness/probes/probes.hpp"
 #include "harness/store/case_file.hpp"
 #include "tests/fuzz/sample_routine.hpp"
 

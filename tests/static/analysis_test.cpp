@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
-#include "emu/code/prototype.hpp"
-#include "emu/code/reach.hpp"
+#include "emu/analysis/prototype.hpp"
+#include "emu/analysis/reach.hpp"
 #include "emu/image/names.hpp"
 #include "tests/static/fixtures.hpp"
 #include "tests/static/labelled_functions.hpp"

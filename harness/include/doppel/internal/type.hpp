@@ -10,9 +10,9 @@
 #include <type_traits>
 
 #include "doppel/guest/layout.hpp"
+#include "doppel/internal/compiler.hpp"
 
-/// For code that only describes or declares: instrumenting it would slow builds and fuzzing.
-#define DOPPEL_PLAIN __attribute__((no_sanitize("undefined", "coverage")))
+
 
 namespace doppel::internal {
 
@@ -74,9 +74,9 @@ DOPPEL_PLAIN std::uint32_t offset_in(const void* member) {
                                     reinterpret_cast<const std::byte*>(&specimen<T>()));
 }
 
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wc++26-extensions"
-#pragma clang diagnostic ignored "-Waddress-of-packed-member"
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wc++26-extensions"
+#pragma GCC diagnostic ignored "-Waddress-of-packed-member"
 template <class T>
 DOPPEL_PLAIN auto fields_of() {
   static constexpr auto names = boost::pfr::names_as_array<T>();
@@ -85,7 +85,7 @@ DOPPEL_PLAIN auto fields_of() {
   return std::array<Field, sizeof...(members)>{Field{
       names[index++], offset_in<T>(&members), &type_of<std::remove_cvref_t<decltype(members)>>}...};
 }
-#pragma clang diagnostic pop
+#pragma GCC diagnostic pop
 
 template <class T>
 DOPPEL_PLAIN Type describe(const T*) {

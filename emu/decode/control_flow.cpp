@@ -1,8 +1,8 @@
-#include "emu/code/control_flow.hpp"
+#include "emu/decode/control_flow.hpp"
 
 #include <functional>
 
-#include "emu/code/jump_table.hpp"
+#include "emu/decode/jump_table.hpp"
 #include "emu/support/files.hpp"
 #include "emu/support/words.hpp"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "emu/code/known_imports.hpp"
-#include "emu/code/stepper.hpp"
+#include "emu/analysis/known_imports.hpp"
+#include "emu/analysis/stepper.hpp"
 
 namespace doppel::emu {
 namespace {

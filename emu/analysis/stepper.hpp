@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emu/code/usage.hpp"
+#include "emu/analysis/usage.hpp"
 
 namespace doppel::emu {
 

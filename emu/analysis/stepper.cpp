@@ -1,4 +1,4 @@
-#include "emu/code/stepper.hpp"
+#include "emu/analysis/stepper.hpp"
 
 #include <algorithm>
 

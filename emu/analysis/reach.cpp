@@ -1,4 +1,4 @@
-#include "emu/code/reach.hpp"
+#include "emu/analysis/reach.hpp"
 
 #include <fnmatch.h>
 

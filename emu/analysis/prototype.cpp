@@ -1,11 +1,11 @@
-#include "emu/code/prototype.hpp"
+#include "emu/analysis/prototype.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "emu/code/known_imports.hpp"
-#include "emu/code/scan.hpp"
-#include "emu/code/usage.hpp"
+#include "emu/analysis/known_imports.hpp"
+#include "emu/analysis/scan.hpp"
+#include "emu/analysis/usage.hpp"
 #include "emu/support/format.hpp"
 
 namespace doppel::emu {

@@ -1,4 +1,4 @@
-#include "emu/code/mutants.hpp"
+#include "emu/analysis/mutants.hpp"
 
 #include <algorithm>
 #include <array>

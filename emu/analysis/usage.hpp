@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "emu/code/control_flow.hpp"
-#include "emu/code/frame.hpp"
-#include "emu/code/prototype.hpp"
+#include "emu/decode/control_flow.hpp"
+#include "emu/analysis/frame.hpp"
+#include "emu/analysis/prototype.hpp"
 
 namespace doppel::emu {
 

@@ -1,4 +1,4 @@
-#include "emu/code/scan.hpp"
+#include "emu/analysis/scan.hpp"
 
 #include <algorithm>
 #include <array>

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "emu/code/instruction.hpp"
+#include "emu/decode/instruction.hpp"
 #include "emu/image/image.hpp"
 
 namespace doppel::emu {

@@ -1,4 +1,4 @@
-#include "emu/code/known_imports.hpp"
+#include "emu/analysis/known_imports.hpp"
 
 #include <array>
 #include <charconv>

@@ -1,8 +1,8 @@
-#include "emu/code/usage.hpp"
+#include "emu/analysis/usage.hpp"
 
 #include <algorithm>
 
-#include "emu/code/stepper.hpp"
+#include "emu/analysis/stepper.hpp"
 
 namespace doppel::emu {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "emu/code/prototype.hpp"
+#include "emu/analysis/prototype.hpp"
 
 namespace doppel::emu {
 

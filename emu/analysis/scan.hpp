@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "emu/code/control_flow.hpp"
+#include "emu/decode/control_flow.hpp"
 #include "emu/image/image.hpp"
 
 namespace doppel::emu {

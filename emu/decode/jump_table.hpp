@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "emu/code/control_flow.hpp"
+#include "emu/decode/control_flow.hpp"
 
 namespace doppel::emu {
 

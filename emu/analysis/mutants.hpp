@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "emu/code/instruction.hpp"
+#include "emu/decode/instruction.hpp"
 #include "emu/image/image.hpp"
 
 namespace doppel::emu {

@@ -1,4 +1,4 @@
-#include "emu/code/instruction.hpp"
+#include "emu/decode/instruction.hpp"
 
 #include <capstone/capstone.h>
 

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "emu/code/scan.hpp"
+#include "emu/analysis/scan.hpp"
 
 namespace doppel::emu {
 

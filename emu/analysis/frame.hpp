@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-#include "emu/code/instruction.hpp"
+#include "emu/decode/instruction.hpp"
 
 namespace doppel::emu {
 

@@ -1,4 +1,4 @@
-#include "emu/code/frame.hpp"
+#include "emu/analysis/frame.hpp"
 
 #include <algorithm>
 

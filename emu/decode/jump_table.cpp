@@ -1,4 +1,4 @@
-#include "emu/code/jump_table.hpp"
+#include "emu/decode/jump_table.hpp"
 
 #include <algorithm>
 #include <cstring>
