@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "emu/analysis/prototype.hpp"
+#include "emu/image/known_functions.hpp"
 
 namespace doppel::emu {
 
@@ -14,8 +15,7 @@ struct ImportShape {
   std::optional<Prototype::Result> result;
   std::int32_t x87_arguments = 0;
   bool real_arguments = false;  ///< They are doubles.
-  std::string_view
-      buffers;  ///< For the first arguments: 'r' points to bytes read, 'w' to bytes written.
+  const KnownFunction* known = nullptr;
 
   /// How the import uses a dword of its arguments.
   [[nodiscard]] Parameter use_of(std::uint32_t dword) const;

@@ -11,8 +11,10 @@ Caller::Caller(Memory& memory, const Arena& arena, const Image& image, Machine::
       trace_(options.trace),
       import_count_(image.imports.size()) {
   for (std::uint32_t index = 0; index < import_count_; ++index) {
-    if (const RuntimeFunction* function = find_runtime_function(image.imports[index].name)) {
+    const Import& import = image.imports[index];
+    if (const RuntimeFunction* function = find_runtime_function(import)) {
       model(arena.import_thunk(index), *function);
+      models_.back().version = runtime_version(import.library).value_or(RuntimeVersion::universal);
     } else {
       machine.intercept(arena.import_thunk(index), index, Stop::Kind::unknown_import);
     }
@@ -27,7 +29,7 @@ void Caller::model(Address address, const RuntimeFunction& function) {
 std::set<std::string> Caller::models_used() const {
   std::set<std::string> names;
   for (const Model& model : models_) {
-    if (model.used) names.emplace(model.function->name);
+    if (model.used) names.emplace(model.function->known->name);
   }
   return names;
 }
@@ -43,8 +45,9 @@ const Stop& Caller::go_on(const Stop& first) {
   const Stop* stop = &first;
   while (stop->kind == Stop::Kind::intercepted && stop->tag >= tag_limit) {
     try {
-      trace_callee(stop->at);
-      stop = &machine.run(run_model(models_[stop->tag - tag_limit]));
+      stop = &machine.run(run_model(models_[stop->tag - tag_limit], stop->at));
+    } catch (const Inexact&) {
+      return stop_ = {.kind = Stop::Kind::unsupported, .at = stop->at};
     } catch (const BadAccess& access) {
       return stop_ = {Stop::Kind::read_fault, 0, stop->at, page_of(access.address)};
     }
@@ -56,40 +59,53 @@ const Stop& Caller::go_on(const Stop& first) {
   return *stop;
 }
 
-Address Caller::run_model(Model& model) {
-  using Style = RuntimeFunction::Style;
+Address Caller::run_model(Model& model, Address address) {
+  using Passing = KnownFunction::Passing;
   const RuntimeFunction& function = *model.function;
+  const KnownFunction& known = *function.known;
+  const bool gives_real = known.result == KnownFunction::Result::st0;
   model.used = true;
-  std::array<std::uint32_t, 4> words{};
-  if (function.style == Style::x87) {
+  if (trace_ != nullptr) [[unlikely]] {
+    const StateSet x87_in = known.passing == Passing::x87 ? x87_state : 0;
+    trace_step(address, x87_in, gives_real ? x87_state : 0);
+  }
+  std::array<std::uint32_t, 8> words{};
+  const RuntimeCall call{memory_, arena_, words.data(), trace_, model.version};
+  if (known.passing == Passing::x87) {
     for (std::uint32_t end = function.words; end > 0; end -= 2) {
       const auto value = static_cast<double>(machine.pop_x87());
       std::memcpy(&words[end - 2], &value, sizeof value);
     }
-  } else {
-    for (std::uint32_t index = 0; index < function.words; ++index) {
-      words[index] = get(slot(static_cast<std::int32_t>(4 + 4 * index)));
+  }
+  for (std::uint32_t index = 0; index < known.dwords; ++index) {
+    const Location argument = slot(static_cast<std::int32_t>(4 + 4 * index));
+    words[index] = get(argument);
+    if (trace_ != nullptr) [[unlikely]] {
+      call.read(address_of(argument), 4);
     }
   }
   const Address back{get(slot(0))};
-  const std::uint64_t result = function.run({memory_, arena_, words.data()});
-  if (function.returns_double) {
+  const std::uint64_t result = function.run(call);
+  if (gives_real) {
     machine.push_x87(std::bit_cast<double>(result));
   } else {
     machine.set(eax, static_cast<std::uint32_t>(result));
     machine.set(edx, static_cast<std::uint32_t>(result >> 32));
   }
   machine.set(esp,
-              machine.get(esp) + 4 + (function.style == Style::stdcall ? 4 * function.words : 0));
+              machine.get(esp) + 4 + (known.passing == Passing::stdcall ? 4 * known.dwords : 0));
   return back;
 }
 
-void Caller::trace_callee(Address address) {
+void Caller::trace_callee(Address address) { trace_step(address, 0, x87_state); }
+
+void Caller::trace_step(Address address, StateSet reads, StateSet also_writes) {
   if (trace_ == nullptr || !trace_->complete) return;
   Instruction& callee = callee_steps_[address];
   callee.address = address;
   callee.mnemonic = callee.text = "(callee)";
-  callee.writes = state_of(eax) | state_of(ecx) | state_of(edx) | flags_state | x87_state;
+  callee.reads = reads;
+  callee.writes = state_of(eax) | state_of(ecx) | state_of(edx) | flags_state | also_writes;
   Step step{.instruction = &callee,
             .first_access = static_cast<std::uint32_t>(trace_->accesses.size())};
   for (const Register reg : all_registers) {

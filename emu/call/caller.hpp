@@ -89,6 +89,7 @@ class Caller {
  private:
   struct Model {
     const RuntimeFunction* function;
+    RuntimeVersion version = RuntimeVersion::universal;
     bool used = false;
   };
 
@@ -106,7 +107,8 @@ class Caller {
     return go_on(stop);
   }
   const Stop& go_on(const Stop& first);
-  Address run_model(Model& model);
+  Address run_model(Model& model, Address address);
+  void trace_step(Address address, StateSet reads, StateSet also_writes);
   void prepare_result(const CallLayout& layout, std::uint8_t* frame);
 
   Memory& memory_;

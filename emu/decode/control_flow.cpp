@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "emu/decode/jump_table.hpp"
+#include "emu/image/known_functions.hpp"
 #include "emu/support/files.hpp"
-#include "emu/support/words.hpp"
 
 namespace doppel::emu {
 namespace {
@@ -15,12 +15,8 @@ std::optional<Instruction> code_at(const Image& image, Address address) {
   return instruction && instruction->mnemonic == "int3" ? std::nullopt : instruction;
 }
 
-bool never_returns(std::string_view name) {
-  while (name.starts_with('_')) name.remove_prefix(1);
-  return is_one_of(name.substr(0, name.find('@')),
-                   "ExitProcess ExitThread FreeLibraryAndExitThread exit abort amsg_exit longjmp "
-                   "CxxThrowException cxa_throw cxa_rethrow Unwind_Resume endthread endthreadex "
-                   "invoke_watson invalid_parameter_noinfo_noreturn report_gsfailure");
+bool never_returns(const KnownFunction* function) {
+  return function != nullptr && !function->returns;
 }
 
 /// Finds callees whose every path ends the process or throws. Missing code may return.
@@ -29,10 +25,12 @@ class FinalCalls {
   explicit FinalCalls(const Image& image) : image_(image) {}
 
   bool is_final(const Instruction& call, int depth = 0) {
-    if (const Import* import = import_reached(image_, call)) return never_returns(import->name);
+    if (const Import* import = import_reached(image_, call)) {
+      return never_returns(find_known_function(*import));
+    }
     if (!call.target) return false;
     const auto name = image_.names.find(*call.target);
-    if (name != image_.names.end() && never_returns(name->second)) return true;
+    if (name != image_.names.end() && never_returns(find_known_symbol(name->second))) return true;
     if (depth == depth_limit) return false;
     const auto [known, added] = known_.try_emplace({*call.target, depth}, false);
     if (added) known->second = always_ends(*call.target, depth + 1);

@@ -14,7 +14,7 @@ namespace doppel::emu {
 struct Access {
   AddressRange range;
   bool write = false;
-  std::uint64_t value = 0;
+  std::uint64_t value = 0;  ///< The first 8 bytes. A model may access many more at once.
 };
 
 /// One instruction as it ran. A stub or a model is a step too, with the mnemonic "(callee)".
@@ -26,9 +26,24 @@ struct Step {
   std::uint32_t access_count = 0;
 };
 
+/// What a model such as `strcmp` or `strstr` compared, where no instruction shows it.
+struct ByteComparison {
+  static constexpr std::uint32_t size_limit = 256;
+
+  std::size_t step = 0;
+  Address left;
+  Address right;  ///< Null if it is one character, passed by value.
+  /// Up to the length given or the terminator, which is included, even past the first difference.
+  std::vector<std::uint8_t> left_bytes, right_bytes;
+  bool is_text = false;
+  bool is_search = false;  ///< The right side may match anywhere in the left.
+  std::uint32_t unit = 1;  ///< The bytes of a character.
+};
+
 struct Trace {
   std::vector<Step> steps;
   std::vector<Access> accesses;
+  std::vector<ByteComparison> byte_comparisons;
   std::size_t step_limit = 2'000'000;
   bool complete = true;  ///< False if the run went on past `step_limit`.
 
@@ -49,6 +64,7 @@ struct Trace {
   void clear() {
     steps.clear();
     accesses.clear();
+    byte_comparisons.clear();
     complete = true;
   }
 };

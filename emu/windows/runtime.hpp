@@ -1,39 +1,28 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string_view>
 
-#include "emu/memory/memory.hpp"
+#include "emu/image/known_functions.hpp"
+#include "emu/windows/runtime_call.hpp"
 
 namespace doppel::emu {
-
-/// One call to a model: its arguments, as dwords, and the memory it works on.
-struct RuntimeCall {
-  Memory& memory;
-  const Arena& arena;
-  const std::uint32_t* words;
-};
 
 /// A model of a C runtime or kernel function. All its state is in guest memory, where it is
 /// compared and restored like any other.
 struct RuntimeFunction {
-  enum class Style : std::uint8_t {
-    cdecl,
-    stdcall,
-    x87,  ///< The arguments are doubles on the x87 stack: `_CIsin`, `_ftol`.
-  };
+  /// Gives EDX:EAX, or the bits of a double. Throws BadAccess or Inexact.
+  using Body = std::uint64_t (*)(const RuntimeCall&);
 
-  std::string_view name;
-  std::uint32_t words = 0;
-  /// Gives EDX:EAX, or the bits of a double. Throws BadAccess.
-  std::uint64_t (*run)(const RuntimeCall&) = nullptr;
-  bool returns_double = false;
-  Style style = Style::cdecl;
+  const KnownFunction* known = nullptr;  ///< Its name, convention and arguments.
+  std::uint32_t words = 0;               ///< Of `RuntimeCall::words`.
+  Body run = nullptr;
 };
 
 /// Null if there is no model of that name.
 const RuntimeFunction* find_runtime_function(std::string_view name);
+/// Null also if the import comes from a DLL other than the one that the model stands for.
+const RuntimeFunction* find_runtime_function(const Import& import);
 
 /// The state of `rand`.
 inline Address rand_seed(const Arena& arena) { return arena.runtime_state().begin; }

@@ -201,7 +201,7 @@ class Writer {
     const emu::Import* import = callee.import;
     const emu::Prototype& prototype = callee.prototype;
     const std::string label = import != nullptr ? import->label() : image_.describe(callee.address);
-    if (import != nullptr && emu::find_runtime_function(import->name) != nullptr) {
+    if (import != nullptr && emu::find_runtime_function(*import) != nullptr) {
       callees_ += fmt::format("// {} has a built-in model.\n", label);
       return;
     }
