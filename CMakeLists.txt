@@ -10,6 +10,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers)
+# GCC takes each source of a unity build for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 add_compile_options($<$<CONFIG:>:-O2>)  # With no build type.
 if(PROJECT_IS_TOP_LEVEL)
   add_compile_options(-Werror)

@@ -10,7 +10,7 @@ function(doppel_add_tests name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   # Test bodies are not where the time goes, and this halves their build.
-  target_compile_options(${name} PRIVATE -O0)
+  target_compile_options(${name} PRIVATE -O0 -Wno-dangling-else)  # ASSERT_ macros end in an else.
   target_compile_definitions(${name} PRIVATE DOPPEL_SAMPLES="${DOPPEL_SAMPLES}"
                                              DOPPEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                              DOPPEL_BINARY_DIR="${PROJECT_BINARY_DIR}")

@@ -19,9 +19,9 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
-      - uses: actions/cache/restore@v4
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
+      - uses: actions/cache/restore@v6
         with:
           path: fuzz-results/corpus
           key: corpus-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -31,12 +31,12 @@ jobs:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
       - run: build/bin/doppel corpus minimise --corpus fuzz-results/corpus
       # A run with findings keeps its corpus too, and fails again until they are fixed.
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v6
         if: ${{ !cancelled() }}
         with:
           path: fuzz-results/corpus
           key: corpus-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: fuzz-results-${{ matrix.shard }}
@@ -46,10 +46,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
       - run: ci/fuzz-parsers 300
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: failure()
         with:
           name: parser-findings

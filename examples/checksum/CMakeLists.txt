@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 4.4)
 project(checksum LANGUAGES CXX)
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 # An installed doppel; or, with -DDOPPEL_GIT_URL=..., one that is built along with this project.

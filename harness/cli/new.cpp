@@ -121,7 +121,7 @@ class NewCommand : public Command {
       return;
     }
     fmt::print(
-        "Then:\n{}  cmake -B build -DCMAKE_CXX_COMPILER=clang++\n"
+        "Then:\n{}  cmake -B build\n"
         "  cmake --build build\n  build/{}_suite check {}\n",
         project_ == "." ? "" : fmt::format("  cd {}\n", shell_word(project_.string())),
         draft.original, routine);

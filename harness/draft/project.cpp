@@ -38,8 +38,10 @@ std::string cmake_lists(const fs::path& project, const Draft& draft,
   for (const std::string& folder : folders) originals += " " + folder;
   return fmt::format(R"(cmake_minimum_required(VERSION 4.4)
 project({0}_port LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
+# This refuses a compiler older than GCC 16 or Clang 22.
 find_package(doppel REQUIRED)
 enable_testing()
 

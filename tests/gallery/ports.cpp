@@ -57,8 +57,11 @@ float radians(float degrees) {
   return static_cast<float>(double{degrees} * std::numbers::pi_v<float> / 180);
 }
 
-// C++ leaves the order of arguments open. Clang starts with the first.
-void scatter() { spawn(random_byte(), random_byte()); }
+// What Clang makes of `spawn(random_byte(), random_byte())`. GCC starts with the last argument.
+void scatter() {
+  const std::int32_t x = random_byte();
+  spawn(x, random_byte());
+}
 
 std::int32_t add_score(std::int32_t score, std::int32_t points, std::int32_t /*lives*/) {
   return wrapping_add(score, wrapping_mul(points, 10));

@@ -7,7 +7,7 @@ function(doppel_compile_original name source)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   cmake_path(ABSOLUTE_PATH source)
   find_program(DOPPEL_CLANG clang REQUIRED)
-  set(compile ${DOPPEL_CLANG} --no-default-config --target=i686-pc-windows-msvc -std=c++20
+  set(compile ${DOPPEL_CLANG} --no-default-config --target=i686-pc-windows-msvc -std=c++23
               -ffreestanding -fno-exceptions -fno-rtti -ffp-contract=off -Wall -Werror -c)
   add_custom_command(OUTPUT ${DOPPEL_TEST_ORIGINALS}/${name}.exe
     COMMAND ${CMAKE_COMMAND} -E make_directory ${DOPPEL_TEST_ORIGINALS}

@@ -16,7 +16,7 @@ set(link_options_Os /align:32 /filealign:32 /driver)
 foreach(level O0 O2 Os)
   add_custom_command(OUTPUT ${level}.dll
     COMMAND ${DOPPEL_CLANG} --no-default-config --target=i686-pc-windows-msvc -${level}
-            -fno-builtin -c ${fixture}/game.c -o ${level}.obj
+            -std=c23 -fno-builtin -c ${fixture}/game.c -o ${level}.obj
     COMMAND ${DOPPEL_LLD_LINK} /dll /noentry /nodefaultlib /safeseh:no /noimplib /out:${level}.dll
             /map:${level}.map /lldmap:${level}.lldmap /delayload:late.dll ${link_options_${level}}
             ${level}.obj idioms.obj runtime.lib late.lib

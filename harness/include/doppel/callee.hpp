@@ -56,7 +56,7 @@ class Callee<Result(Arguments...)> {
             internal::declare_callee(name, target, convention, arguments, Prototype::signature)) {}
 
   DOPPEL_PLAIN Result operator()(Arguments... arguments) const {
-    std::array<internal::Slot, Prototype::offsets.back() + 1> slots;
+    std::array<internal::Slot, Prototype::offsets.back() + 1> slots{};
     std::array<internal::Slot, internal::Marshal<Result>::slots + 1> result;
     [[maybe_unused]] std::size_t index = 0;
     (internal::Marshal<Arguments>::write(&slots[Prototype::offsets[index++]], arguments), ...);

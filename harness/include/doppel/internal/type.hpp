@@ -3,7 +3,7 @@
 /// Turns C++ types into plain descriptions, so that all the work on them is compiled once.
 
 #include <array>
-#include <boost/pfr/core_name.hpp>
+
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -11,6 +11,9 @@
 
 #include "doppel/guest/layout.hpp"
 #include "doppel/internal/compiler.hpp"
+
+// It must follow compiler.hpp.
+#include <boost/pfr/core_name.hpp>
 
 
 
