@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <stdexcept>
+#include <tuple>
 
 #include "emu/support/words.hpp"
 
@@ -112,6 +113,15 @@ Operand convert(const cs_x86_op& source, std::string_view text) {
     operand.high_byte = part->high_byte;
   } else {
     operand.kind = Operand::Kind::other_register;
+    operand.bank =
+        is_one_of(text, "cs ds es fs gs ss") ? Operand::Bank::segment : Operand::Bank::system;
+    for (const auto& [first, bank] :
+         {std::pair{X86_REG_ST0, Operand::Bank::x87}, std::pair{X86_REG_MM0, Operand::Bank::mmx},
+          std::pair{X86_REG_XMM0, Operand::Bank::xmm}}) {
+      if (source.reg < first || source.reg >= first + 8) continue;
+      operand.bank = bank;
+      operand.number = static_cast<std::uint8_t>(source.reg - first);
+    }
   }
   return operand;
 }
@@ -122,6 +132,61 @@ bool is_string(const cs_x86& detail) {
   const std::uint8_t opcode = detail.opcode[0];
   return (opcode >= 0xA4 && opcode <= 0xAF && opcode != 0xA8 && opcode != 0xA9) ||
          (opcode >= 0x6C && opcode <= 0x6F);
+}
+
+std::optional<Condition> condition_named(std::string_view name) {
+  constexpr std::array<std::string_view, 16> names{"o", "no", "b", "ae", "e", "ne", "be", "a",
+                                                   "s", "ns", "p", "np", "l", "ge", "le", "g"};
+  // The x87 has spellings of its own.
+  if (name == "u" || name == "nu") return name == "u" ? Condition::p : Condition::np;
+  if (name == "nb" || name == "nbe") return name == "nb" ? Condition::ae : Condition::a;
+  const auto* const found = std::ranges::find(names, name);
+  if (found == names.end()) return {};
+  return static_cast<Condition>(found - names.begin());
+}
+
+/// An address that wraps at 64 KiB, which `Operand` cannot describe.
+bool has_short_address(const cs_x86& detail) {
+  return detail.addr_size == 2 &&
+         std::ranges::any_of(std::span(detail.operands, detail.op_count), [](const cs_x86_op& op) {
+           return op.type == X86_OP_MEM &&
+                  (op.mem.base != X86_REG_INVALID || op.mem.index != X86_REG_INVALID);
+         });
+}
+
+/// Sets `op` and `condition`.
+void identify(Instruction& instruction, const cs_x86& detail) {
+  const std::string_view name = instruction.mnemonic;
+  if (has_short_address(detail)) return;
+  using Spelling = std::pair<std::string_view, Op>;
+  for (const auto& [stem, op] : std::to_array<Spelling>(
+           {{"j", Op::jcc}, {"set", Op::setcc}, {"cmov", Op::cmovcc}, {"fcmov", Op::fcmovcc}})) {
+    if (!name.starts_with(stem)) continue;
+    instruction.condition = condition_named(name.substr(stem.size()));
+    if (!instruction.condition) break;
+    instruction.op = op;
+    return;
+  }
+  instruction.op = op_named(is_string(detail) ? name.substr(0, name.size() - 1) : name);
+  if (instruction.is(Op::sbb, Op::adc)) instruction.condition = Condition::b;
+  if (instruction.op != Op::unknown) return;
+  for (const auto& [spellings, op] : std::to_array<Spelling>({{"sal", Op::shl},
+                                                              {"pushal pushaw", Op::pusha},
+                                                              {"popal popaw", Op::popa},
+                                                              {"pushfd", Op::pushf},
+                                                              {"popfd", Op::popf},
+                                                              {"jcxz", Op::jecxz},
+                                                              {"prefetch*", Op::prefetch},
+                                                              {"endbr32", Op::nop},
+                                                              {"fstpnce", Op::fstp},
+                                                              {"fcompi", Op::fcomip},
+                                                              {"fucompi", Op::fucomip}})) {
+    if (is_one_of(name, spellings)) instruction.op = op;
+  }
+  // SSE compares have their predicate in the middle: "cmpltps".
+  if (name.starts_with("cmp") && name.size() > 5) {
+    instruction.op = op_named("cmp" + std::string(name.substr(name.size() - 2)));
+  }
 }
 
 /// Whether the result is the same whatever the operands held: `xor eax, eax`, `or ecx, -1`.
@@ -263,6 +328,31 @@ bool is_privileged(const Instruction& instruction) {
 
 }  // namespace
 
+bool Operand::same_as(const Operand& other) const {
+  const auto identity = [](const Operand& operand) {
+    return std::tie(operand.kind, operand.size, operand.reg, operand.high_byte, operand.bank,
+                    operand.number, operand.value, operand.base, operand.index, operand.scale,
+                    operand.in_fs);
+  };
+  return identity(*this) == identity(other);
+}
+
+bool Instruction::selects() const {
+  return is(Op::setcc, Op::cmovcc, Op::fcmovcc, Op::sbb) ||
+         (op == Op::adc &&
+          (operands[1].kind == Operand::Kind::immediate || operands[1].same_as(operands[0])));
+}
+
+bool Instruction::compares_into_status() const {
+  return is(Op::fcom, Op::fcomp, Op::fcompp, Op::fucom, Op::fucomp, Op::fucompp, Op::ficom,
+            Op::ficomp, Op::ftst);
+}
+
+bool Instruction::compares_into_flags() const {
+  return is(Op::fcomi, Op::fcomip, Op::fucomi, Op::fucomip, Op::comiss, Op::comisd, Op::ucomiss,
+            Op::ucomisd);
+}
+
 bool Instruction::accesses_real() const {
   return uses_fpu &&
          !is_one_of(mnemonic, "fi* cvtsi2* cvtdq* cvtpi* movd movq p* ldmxcsr stmxcsr") &&
@@ -293,6 +383,7 @@ std::optional<Instruction> decode(std::span<const std::uint8_t> code, Address ad
                           .mnemonic = std::string(prefixed.substr(prefixed.rfind(' ') + 1)),
                           .text = std::string(prefixed)};
   if (!rest.empty()) instruction.text.append(" ").append(rest);
+  identify(instruction, detail);
   instruction.flow = flow_of(instruction.mnemonic);
   // The bytes are asked, because Capstone drops `repne` from `movsd`, where it acts as `rep`.
   instruction.repeats = is_string(detail) &&

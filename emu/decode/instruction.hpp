@@ -8,6 +8,8 @@
 
 #include "doppel/guest/address.hpp"
 #include "doppel/register.hpp"
+#include "emu/decode/condition.hpp"
+#include "emu/decode/op.hpp"
 
 namespace doppel::emu {
 
@@ -21,6 +23,7 @@ constexpr StateSet state_of(Register reg) { return StateSet{0xF} << (4 * static_
 
 struct Operand {
   enum class Kind : std::uint8_t { general_register, other_register, immediate, memory };
+  enum class Bank : std::uint8_t { none, x87, mmx, xmm, segment, system };
 
   Kind kind = Kind::immediate;
   std::uint8_t size = 0;  ///< In bytes.
@@ -31,11 +34,20 @@ struct Operand {
   Register reg{};          ///< A general register, or the one that this is a part of.
   bool high_byte = false;  ///< AH, CH, DH or BH.
 
+  Bank bank = Bank::none;   ///< Of any other register,
+  std::uint8_t number = 0;  ///< and which of the x87, MMX or XMM registers it is.
+
   std::uint32_t value = 0;  ///< An immediate, or a memory operand's displacement.
   std::optional<Register> base;
   std::optional<Register> index;
   std::uint8_t scale = 1;
   bool in_fs = false;
+
+  [[nodiscard]] bool is_register(Register whole) const {
+    return kind == Kind::general_register && reg == whole && size == 4;
+  }
+  /// Whether both name the same register, number or memory.
+  [[nodiscard]] bool same_as(const Operand& other) const;
 };
 
 /// Where control goes after an instruction.
@@ -51,7 +63,10 @@ enum class Flow : std::uint8_t {
 struct Instruction {
   Address address;
   std::uint8_t size = 0;
-  std::string mnemonic;  ///< Lower case, without prefixes: "movsd".
+  Op op = Op::unknown;
+  /// What `jcc`, `setcc`, `cmovcc` and `fcmovcc` test; for `sbb` and `adc`, the carry.
+  std::optional<Condition> condition;
+  std::string mnemonic;  ///< For messages. Lower case, without prefixes: "movsd".
   std::string text;      ///< Intel syntax: "rep movsd dword ptr es:[edi], dword ptr [esi]".
   Flow flow = Flow::next;
   std::optional<Address> target;  ///< Of a direct branch, jump or call.
@@ -63,6 +78,17 @@ struct Instruction {
   bool privileged = false;  ///< Faults in a Windows program: `cli`, `in`, `lgdt`, `mov cr0`.
 
   [[nodiscard]] Address next() const { return address + size; }
+  template <class... Ops>
+  [[nodiscard]] bool is(Ops... ops) const {
+    return ((op == ops) || ...);
+  }
+  /// Whether it turns its `condition` into a value, and so chooses as a branch would: `setcc`,
+  /// `cmovcc`, `fcmovcc`, `sbb`, and `adc` of a constant or of a register with itself.
+  [[nodiscard]] bool selects() const;
+  /// Whether it compares floating-point numbers into the x87's status word,
+  [[nodiscard]] bool compares_into_status() const;
+  /// or into EFLAGS.
+  [[nodiscard]] bool compares_into_flags() const;
   /// Whether it changes nothing: `nop`, `mov edi, edi`, `lea ecx, [ecx]`.
   [[nodiscard]] bool is_padding() const;
   /// Whether its memory operand is a float or a double.
