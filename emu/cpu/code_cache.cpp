@@ -91,10 +91,12 @@ void CodeCache::replace(Address address, std::span<const std::uint8_t> bytes, bo
     load_page(page_of(range.begin));
     load_page(page_of(range.end - 1));
     std::memcpy(engine_.code(range.begin), memory_.at(range.begin), range.size());
-    instructions_.erase(range.begin.value);
-    if (Site* site = site_at(range.begin)) {
-      site->repair = {.apply = [](const Engine&) {}};
-      sites_by_address_.erase(range.begin.value);
+    for (Address at = range.begin; at < range.end; at = at + 1) {
+      instructions_.erase(at.value);
+      if (Site* site = site_at(at)) {
+        site->repair = {.apply = [](const Engine&) {}};
+        sites_by_address_.erase(at.value);
+      }
     }
   }
   std::ranges::copy(bytes, engine_.code(address));
@@ -112,9 +114,10 @@ const Instruction* CodeCache::instruction_at(Address address) {
   return entry->second ? &*entry->second : nullptr;
 }
 
-std::vector<Site*> CodeCache::inspect(AddressRange block) {
+CodeCache::Inspection CodeCache::inspect(AddressRange block) {
   std::vector<Site*> unhooked;
-  if (arena_.thunks().contains(block.begin) || inspected_.contains(block.begin)) return unhooked;
+  std::vector<const Instruction*> selections;
+  if (arena_.thunks().contains(block.begin) || inspected_.contains(block.begin)) return {};
   inspected_[block.begin] = block.end;
   for (Address address = block.begin; address < block.end;) {
     Site* site = site_at(address);
@@ -125,7 +128,10 @@ std::vector<Site*> CodeCache::inspect(AddressRange block) {
     const Instruction* instruction = instruction_at(address);
     if (instruction == nullptr) break;
     uses_fpu |= instruction->uses_fpu;
-    sets_direction |= instruction->mnemonic == "std";
+    sets_float_modes |= instruction->is(Op::fldcw, Op::fninit, Op::fldenv, Op::fnstenv, Op::frstor,
+                                        Op::fnsave, Op::ldmxcsr, Op::unknown);
+    sets_direction |= instruction->op == Op::std;
+    if (instruction->selects()) selections.push_back(instruction);
     changes_modes |= changes_a_mode(*instruction);
     if (instruction->privileged || instruction->mnemonic == "hlt") {
       unhooked.push_back(
@@ -138,7 +144,7 @@ std::vector<Site*> CodeCache::inspect(AddressRange block) {
     }
     address = instruction->next();
   }
-  return unhooked;
+  return {unhooked, selections};
 }
 
 std::optional<Address> CodeCache::overwritten() const {

@@ -37,15 +37,20 @@ class CodeCache {
   [[nodiscard]] Site& site(std::uint16_t index) { return *sites_[index]; }
   void replace(Address address, std::span<const std::uint8_t> bytes, bool on_top);
 
-  /// Reads a block that is about to run. If that gives sites that need hooks, the block has to be
-  /// translated again.
-  std::vector<Site*> inspect(AddressRange block);
+  /// What in a block needs a hook. Once it has one, the block has to be translated again.
+  struct Inspection {
+    std::vector<Site*> unhooked;
+    std::vector<const Instruction*> selections;
+  };
+  /// Reads a block that is about to run, unless it has been read before.
+  Inspection inspect(AddressRange block);
   /// Null for bytes that are no instruction.
   const Instruction* instruction_at(Address address);
   /// Code that has run and that the guest has since overwritten.
   [[nodiscard]] std::optional<Address> overwritten() const;
 
   bool uses_fpu = false;
+  bool sets_float_modes = false;
   bool sets_direction = false;
   /// Some code can leave a segment register, or flags of its own choice, changed.
   bool changes_modes = false;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "doppel/guest/address.hpp"
+#include "emu/decode/condition.hpp"
 
 namespace doppel::emu {
 
@@ -14,7 +16,8 @@ struct Edge {
   AddressRange block;
 };
 
-/// The edges that a machine has taken: the hash table that its block hook looks in.
+/// The edges that a machine has taken, and the outcomes that it has had: the hash table that its
+/// block hook looks in.
 class Edges {
  public:
   static constexpr std::uint32_t counter_count = 1024;
@@ -31,10 +34,17 @@ class Edges {
     std::uint16_t counter = 0;
     std::uint16_t size = 0;
     std::uint16_t site = 0;
+
+    [[nodiscard]] bool is_unaccepted() const { return (flags & unaccepted) != 0; }
   };
 
   static constexpr std::uint64_t key_of(Address from, Address to) {
     return std::uint64_t{from.value} << 32 | to.value;
+  }
+
+  /// An outcome is kept as an edge to one of two addresses at which there is never code.
+  static constexpr std::uint64_t key_of(Choice outcome) {
+    return key_of(outcome.address, outcome.condition_held ? when_held : when_not_held);
   }
 
   /// Where `key` nearly always is.
@@ -75,8 +85,12 @@ class Edges {
   void accept() {
     for (const std::uint64_t key : held_) {
       const Address to{static_cast<std::uint32_t>(key)};
-      accepted_.push_back(
-          {Address{static_cast<std::uint32_t>(key >> 32)}, {to, to + find(key).size}});
+      const Address from{static_cast<std::uint32_t>(key >> 32)};
+      if (to == when_held || to == when_not_held) {
+        accepted_outcomes_.insert({from, to == when_held});
+      } else {
+        accepted_.push_back({from, {to, to + find(key).size}});
+      }
     }
     held_.clear();
   }
@@ -86,6 +100,7 @@ class Edges {
     held_.clear();
   }
   [[nodiscard]] const std::vector<Edge>& accepted() const { return accepted_; }
+  [[nodiscard]] const std::set<Choice>& accepted_outcomes() const { return accepted_outcomes_; }
 
   /// Makes the machine run through the block at `address` instead of stopping before it.
   void pass_through(Address address) {
@@ -96,12 +111,15 @@ class Edges {
 
  private:
   static constexpr std::uint64_t empty = ~std::uint64_t{0};
+  static constexpr Address when_not_held = 1;
+  static constexpr Address when_held = 2;
 
   std::vector<Entry> table_ = std::vector<Entry>(1024);
   std::uint32_t shift_ = 54;
   std::size_t count_ = 0;
   std::vector<std::uint64_t> held_;
   std::vector<Edge> accepted_;
+  std::set<Choice> accepted_outcomes_;
 };
 
 }  // namespace doppel::emu

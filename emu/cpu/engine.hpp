@@ -44,12 +44,16 @@ class Engine {
 
   /// Hooks `first` to `last`; by default, every address.
   template <class Callback>
-  void hook(int type, Callback* callback, void* data, std::uint64_t first = 1,
-            std::uint64_t last = 0) {
+  uc_hook hook(int type, Callback* callback, void* data, std::uint64_t first = 1,
+               std::uint64_t last = 0) {
     uc_hook added = 0;
     require(
         uc_hook_add(handle_, &added, type, reinterpret_cast<void*>(callback), data, first, last));
+    return added;
   }
+  void unhook(uc_hook hook) { require(uc_hook_del(handle_, hook)); }
+
+  [[nodiscard]] std::uint32_t eflags() const { return get<std::uint32_t>(UC_X86_REG_EFLAGS); }
 
   void reset_fpu() const;
   /// Returns to the state of a new thread. Unicorn needs this after every exception, since it

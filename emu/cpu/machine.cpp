@@ -6,9 +6,21 @@
 #include "emu/cpu/engine.hpp"
 #include "emu/cpu/fiber.hpp"
 #include "emu/cpu/repeats.hpp"
+#include "emu/cpu/selections.hpp"
 #include "emu/cpu/stack.hpp"
 
 namespace doppel::emu {
+namespace {
+
+FloatModes modes_of(std::uint16_t control, std::uint32_t mxcsr) {
+  constexpr std::uint32_t x87_used = 0x1F3F;
+  constexpr std::uint32_t x87_always_set = 0x40;
+  constexpr std::uint32_t sse_modes = 0xFFC0;
+  return {static_cast<std::uint16_t>((control & x87_used) | x87_always_set),
+          static_cast<std::uint16_t>(mxcsr & sse_modes)};
+}
+
+}  // namespace
 
 /// Unicorn runs on a fiber. At a site it is *parked*: its hook has switched back to the caller, and
 /// the next run goes on from there without the cost of `uc_emu_start`. Every other stop leaves
@@ -18,6 +30,7 @@ class Machine::Core {
   Core(Machine& machine, Memory& memory, const Arena& arena, Options options)
       : engine(memory, arena, options.fpu_control),
         code(memory, arena, engine),
+        selections(engine, machine.edges, machine.counters),
         machine_(machine),
         memory_(memory),
         arena_(arena),
@@ -36,6 +49,7 @@ class Machine::Core {
     const bool periodic = ++runs_ % 1024 == 0;
     if (periodic || thorough || code.changes_modes || generation_ != memory_.generation())
         [[unlikely]] {
+      if (periodic) retire_hooks();
       tidy(garbage, thorough);
     }
     if (code.sets_direction && runs_downwards()) [[unlikely]] {
@@ -87,6 +101,7 @@ class Machine::Core {
 
   Engine engine;
   CodeCache code;
+  Selections selections;
 
  private:
   /// Unicorn does some SSE arithmetic on the host, so it must not see a mode that a port has set.
@@ -100,17 +115,19 @@ class Machine::Core {
     if (differs) __builtin_ia32_ldmxcsr(modes);
   }
 
-  [[nodiscard]] bool runs_downwards() const {
-    constexpr std::uint32_t direction_flag = 0x400;
-    return (engine.get<std::uint32_t>(UC_X86_REG_EFLAGS) & direction_flag) != 0;
+  [[nodiscard]] bool runs_downwards() const { return (engine.eflags() & flag::direction) != 0; }
+
+  void retire_hooks() {
+    selections.retire_finished();
+    // The hooks are brought up to date when the engine next starts.
+    if (selections.hooks_are_stale()) unpark();
   }
 
   void tidy(std::uint32_t garbage, bool thorough) {
     if (thorough || code.changes_modes) {
       unpark();
       engine.reset();
-      constexpr std::uint32_t arithmetic_flags = 0x8D5;
-      engine.set(UC_X86_REG_EFLAGS, (garbage & arithmetic_flags) | 2);
+      engine.set(UC_X86_REG_EFLAGS, (garbage & flag::arithmetic) | 2);
       for (int index = 0; index < 8; ++index) {
         engine.set(UC_X86_REG_XMM0 + index, std::array{garbage, garbage, garbage, garbage});
       }
@@ -126,11 +143,11 @@ class Machine::Core {
   void run_engine() {
     uc_err error = UC_ERR_OK;
     do {
-      hook_new_sites();
+      update_hooks();
       // What an engine that stops for no reason we know of has done.
       stop_ = {.kind = Stop::Kind::exception, .tag = invalid_opcode};
       error = uc_emu_start(engine.handle(), next_.value, 0, 0, 0);
-    } while (!unhooked_.empty());
+    } while (std::exchange(restart_, false));
     parked_at_ = nullptr;
     if (std::exchange(leaving_, false)) return;
     if (error == UC_ERR_EXCEPTION) stop_ = refused_;
@@ -140,8 +157,9 @@ class Machine::Core {
     if (stack_.shrink()) uc_ctl_flush_tlb(engine.handle());
   }
 
-  void hook_new_sites() {
-    if (unhooked_.empty()) return;
+  void update_hooks() {
+    if (unhooked_.empty() && !selections.hooks_are_stale()) return;
+    selections.update_hooks();
     for (Site* site : std::exchange(unhooked_, {})) {
       if (std::exchange(site->hooked, true)) continue;
       machine_.edges.pass_through(site->stop.at);
@@ -170,6 +188,14 @@ class Machine::Core {
     uc_emu_stop(engine.handle());
   }
 
+  /// Leaves the engine before the block at `address`, to add hooks and enter that block again.
+  void restart(Address address) {
+    restart_ = true;
+    next_ = address;
+    ++machine_.budget;
+    halt({});
+  }
+
   // Every block comes through here, so this does no more than count.
   static void on_block(uc_engine* engine, std::uint64_t address, std::uint32_t size, void* data) {
     Core& self = *static_cast<Core*>(data);
@@ -177,8 +203,7 @@ class Machine::Core {
     const Address begin{static_cast<std::uint32_t>(address)};
     const std::uint64_t key = Edges::key_of(self.from_, begin);
     const Edges::Entry& edge = machine.edges.first_try(key);
-    if (--machine.budget < 0 || edge.key != key || edge.flags % 2 == Edges::unaccepted)
-        [[unlikely]] {
+    if (--machine.budget < 0 || edge.key != key || edge.is_unaccepted()) [[unlikely]] {
       [[clang::musttail]] return on_unusual_block(engine, address, size, data);
     }
     self.enter(edge, begin + size);
@@ -194,8 +219,8 @@ class Machine::Core {
     const std::uint64_t key = Edges::key_of(self.from_, begin);
     Edges::Entry* edge = &edges.find(key);
     if (edge->key != key) edge = self.add_edge(key, {begin, begin + size});
-    if (edge == nullptr) return self.halt({});
-    if (edge->flags % 2 == Edges::unaccepted) {
+    if (edge == nullptr) return self.restart(begin);
+    if (edge->is_unaccepted()) {
       edges.hold(*edge);
       self.went_further_ = true;
     }
@@ -204,9 +229,13 @@ class Machine::Core {
 
   /// Null if the block has to be translated again first.
   [[gnu::noinline]] Edges::Entry* add_edge(std::uint64_t key, AddressRange block) {
-    unhooked_ = code.inspect(block);
-    next_ = block.begin;
-    if (!unhooked_.empty()) return nullptr;
+    const CodeCache::Inspection found = code.inspect(block);
+    unhooked_ = found.unhooked;
+    if (trace_ == nullptr) {
+      for (const Instruction* selection : found.selections)
+        selections.watch(*selection, block.begin);
+    }
+    if (!unhooked_.empty() || selections.hooks_are_stale()) return nullptr;
     Edges::Entry& edge = machine_.edges.add(key, block.size());
     const Site* site = code.site_at(block.begin);
     if (site != nullptr && !site->hooked) {
@@ -299,10 +328,14 @@ class Machine::Core {
 
   void record(const Instruction& instruction, bool replaced) {
     last_step_ = {instruction.address, replaced ? instruction.next() : instruction.address};
+    const std::uint32_t eflags = engine.eflags();
+    if (instruction.selects())
+      selections.count(instruction.address, *instruction.condition, eflags);
     trace_->complete &= trace_->steps.size() < trace_->step_limit;
     if (!trace_->complete) return;
     Step& step = trace_->steps.emplace_back(
         Step{.instruction = &instruction,
+             .eflags = eflags,
              .first_access = static_cast<std::uint32_t>(trace_->accesses.size())});
     for (const Register reg : all_registers) {
       step.registers[static_cast<std::size_t>(reg)] = machine_.get(reg);
@@ -341,6 +374,7 @@ class Machine::Core {
   std::uint32_t runs_ = 0;
   std::uint32_t generation_ = 0;
   bool leaving_ = false;
+  bool restart_ = false;
   bool went_further_ = true;
   bool wrote_to_code_ = false;
   bool in_step_ = false;
@@ -348,7 +382,8 @@ class Machine::Core {
 
 Machine::Machine(Memory& memory, const Arena& arena, Options options)
     : core_(std::make_unique<Core>(*this, memory, arena, options)),
-      registers_(core_->engine.registers()) {}
+      registers_(core_->engine.registers()),
+      initial_modes_(modes_of(options.fpu_control, FloatModes{}.sse)) {}
 
 Machine::~Machine() { core_->unpark(); }
 
@@ -358,10 +393,13 @@ void Machine::intercept(Address address, std::uint32_t tag, Stop::Kind kind) {
 
 void Machine::replace_code(Address address, std::span<const std::uint8_t> bytes, bool on_top) {
   core_->unpark();
+  core_->selections.forget_all();
   core_->code.replace(address, bytes, on_top);
   uc_ctl_flush_tb(core_->engine.handle());
   edges = {};
 }
+
+void Machine::ignore_outcomes(Address address) { core_->selections.ignore(address); }
 
 void Machine::begin(std::uint32_t garbage, bool thorough) {
   if (edges.holds_any()) edges.reject();
@@ -369,6 +407,12 @@ void Machine::begin(std::uint32_t garbage, bool thorough) {
 }
 
 const Stop& Machine::run(Address address) { return core_->run(address); }
+
+FloatModes Machine::float_modes() const {
+  if (!core_->code.sets_float_modes) return initial_modes_;
+  return modes_of(core_->engine.get<std::uint16_t>(UC_X86_REG_FPCW),
+                  core_->engine.get<std::uint32_t>(UC_X86_REG_MXCSR));
+}
 
 std::uint32_t Machine::x87_depth() const {
   return core_->code.uses_fpu ? core_->engine.x87_depth() : 0;

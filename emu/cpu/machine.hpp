@@ -12,6 +12,14 @@
 
 namespace doppel::emu {
 
+/// How floating-point instructions round, and which exceptions they mask.
+struct FloatModes {
+  std::uint16_t x87 = 0x027F;  ///< The control word, with its unused bits as hardware has them.
+  std::uint16_t sse = 0x1F80;  ///< MXCSR, without the bits that record exceptions.
+
+  bool operator==(const FloatModes&) const = default;
+};
+
 /// An x86 CPU that runs code in a Memory until something stops it.
 class Machine {
  public:
@@ -32,6 +40,10 @@ class Machine {
   /// Reads of the code still see the original. Coverage starts afresh.
   void replace_code(Address address, std::span<const std::uint8_t> bytes, bool on_top = false);
 
+  /// Stops looking for outcomes of the instruction at `address`. One that `selects()` is slow
+  /// until both are accepted, so this is for those that do not count or can have only one.
+  void ignore_outcomes(Address address);
+
   /// Starts a case: a fresh FPU, and `garbage` in the registers and the stack. `thorough` is slow,
   /// and also reaches flags, SSE registers and stack that the code has not been seen to use.
   void begin(std::uint32_t garbage, bool thorough = false);
@@ -43,6 +55,10 @@ class Machine {
   }
   void set(Register reg, std::uint32_t value) { registers_[static_cast<std::size_t>(reg)] = value; }
 
+  [[nodiscard]] FloatModes float_modes() const;
+  /// Those with which every case begins.
+  [[nodiscard]] FloatModes initial_float_modes() const { return initial_modes_; }
+
   [[nodiscard]] std::uint32_t x87_depth() const;
   void push_x87(long double value);
   long double pop_x87();
@@ -52,7 +68,7 @@ class Machine {
   /// The blocks that may still run. Each turn of a `rep` instruction is one.
   std::int64_t budget = 0;
   Edges edges;
-  /// If set, every edge adds to one of the `Edges::counter_count` bytes here.
+  /// If set, every edge and outcome adds to one of the `Edges::counter_count` bytes here.
   std::uint8_t* counters = nullptr;
 
  private:
@@ -60,6 +76,7 @@ class Machine {
 
   std::unique_ptr<Core> core_;
   std::uint64_t* registers_;
+  FloatModes initial_modes_;
 };
 
 }  // namespace doppel::emu

@@ -21,6 +21,7 @@ struct Access {
 struct Step {
   const Instruction* instruction = nullptr;  ///< Owned by the machine that ran it.
   std::array<std::uint32_t, 8> registers{};  ///< Before it.
+  std::uint32_t eflags = 0;                  ///< Before it.
   std::array<double, 2> floats{};            ///< ST(0) and ST(1), or its two SSE registers.
   std::uint32_t first_access = 0;
   std::uint32_t access_count = 0;
