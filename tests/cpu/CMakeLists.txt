@@ -1,0 +1,1 @@
+doppel_add_tests(cpu_tests SOURCES machine_test.cpp impossible_test.cpp LIBRARIES doppel_emu)
