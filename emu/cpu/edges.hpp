@@ -33,7 +33,7 @@ class Edges {
     std::uint16_t flags = 0;
     std::uint16_t counter = 0;
     std::uint16_t size = 0;
-    std::uint16_t site = 0;
+    std::uint16_t breakpoint = 0;  ///< The index of the one at which it `stops`.
 
     [[nodiscard]] bool is_unaccepted() const { return (flags & unaccepted) != 0; }
   };

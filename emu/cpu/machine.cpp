@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "emu/cpu/code_cache.hpp"
 #include "emu/cpu/engine.hpp"
 #include "emu/cpu/fiber.hpp"
+#include "emu/cpu/inspector.hpp"
 #include "emu/cpu/repeats.hpp"
 #include "emu/cpu/selections.hpp"
 #include "emu/cpu/stack.hpp"
@@ -22,14 +22,14 @@ FloatModes modes_of(std::uint16_t control, std::uint32_t mxcsr) {
 
 }  // namespace
 
-/// Unicorn runs on a fiber. At a site it is *parked*: its hook has switched back to the caller, and
-/// the next run goes on from there without the cost of `uc_emu_start`. Every other stop leaves
-/// `uc_emu_start`.
+/// Unicorn runs on a fiber. At a breakpoint it is *parked*: its hook has switched back to the
+/// caller, and the next run goes on from there without the cost of `uc_emu_start`. Every other stop
+/// leaves `uc_emu_start`.
 class Machine::Core {
  public:
   Core(Machine& machine, Memory& memory, const Arena& arena, Options options)
       : engine(memory, arena, options.fpu_control),
-        code(memory, arena, engine),
+        inspector(memory, arena, engine),
         selections(engine, machine.edges, machine.counters),
         machine_(machine),
         memory_(memory),
@@ -47,15 +47,15 @@ class Machine::Core {
 
   void begin(std::uint32_t garbage, bool thorough) {
     const bool periodic = ++runs_ % 1024 == 0;
-    if (periodic || thorough || code.changes_modes || generation_ != memory_.generation())
+    if (periodic || thorough || inspector.changes_modes || generation_ != memory_.generation())
         [[unlikely]] {
       if (periodic) retire_hooks();
       tidy(garbage, thorough);
     }
-    if (code.sets_direction && runs_downwards()) [[unlikely]] {
+    if (inspector.sets_direction && runs_downwards()) [[unlikely]] {
       tidy(garbage, true);
     }
-    if (code.uses_fpu) engine.reset_fpu();
+    if (inspector.uses_fpu) engine.reset_fpu();
     stack_.refill(garbage, std::exchange(went_further_, false) || periodic || thorough);
     // Odd factors keep the registers distinct, so that a check of saved ones sees a swap.
     std::uint64_t* const registers = engine.registers();
@@ -69,8 +69,8 @@ class Machine::Core {
     next_ = address;
     if (parked_at_ == nullptr) {
       // The fiber starts the engine at `next_`.
-    } else if (parked_at_->stop.kind == Stop::Kind::returned) {
-      memory_.write_scratch(code.mailbox(), address);
+    } else if (parked_at_->kind == Stop::Kind::returned) {
+      memory_.write_scratch(inspector.mailbox(), address);
     } else if (const Address slot = Address{machine_.get(Register::esp)} - 4;
                arena_.stack().contains(slot)) {
       memory_.write_scratch(slot, address);
@@ -78,17 +78,17 @@ class Machine::Core {
     } else {
       unpark();
     }
-    if (code.uses_fpu) {
+    if (inspector.uses_fpu) {
       resume_in_default_modes();
     } else {
       fiber_.resume();
     }
     if (wrote_to_code_) [[unlikely]] {
-      if (const std::optional<Address> where = code.overwritten()) {
+      if (const std::optional<Address> where = inspector.overwritten()) {
         return stop_ = {.kind = Stop::Kind::changed_code, .at = *where};
       }
     }
-    return parked_at_ != nullptr ? parked_at_->stop : stop_;
+    return parked_at_ != nullptr ? *parked_at_ : stop_;
   }
 
   /// Leaves `uc_emu_start`, keeping the registers.
@@ -99,8 +99,17 @@ class Machine::Core {
     fiber_.resume();
   }
 
+  void replace_code(Address address, std::span<const std::uint8_t> bytes, bool on_top) {
+    unpark();
+    selections.forget_all();
+    for (const Hook& hook : std::exchange(hooks_, {})) engine.unhook(hook.handle);
+    inspector.forget_inspections();
+    inspector.code.replace(address, bytes, on_top);
+    uc_ctl_flush_tb(engine.handle());
+  }
+
   Engine engine;
-  CodeCache code;
+  Inspector inspector;
   Selections selections;
 
  private:
@@ -124,10 +133,10 @@ class Machine::Core {
   }
 
   void tidy(std::uint32_t garbage, bool thorough) {
-    if (thorough || code.changes_modes) {
+    if (thorough || inspector.changes_modes) {
       unpark();
       engine.reset();
-      engine.set(UC_X86_REG_EFLAGS, (garbage & flag::arithmetic) | 2);
+      engine.set(UC_X86_REG_EFLAGS, (garbage & flag::arithmetic) | Engine::fixed_flags);
       for (int index = 0; index < 8; ++index) {
         engine.set(UC_X86_REG_XMM0 + index, std::array{garbage, garbage, garbage, garbage});
       }
@@ -145,10 +154,11 @@ class Machine::Core {
     do {
       update_hooks();
       // What an engine that stops for no reason we know of has done.
-      stop_ = {.kind = Stop::Kind::exception, .tag = invalid_opcode};
+      stop_ = {.kind = Stop::Kind::exception, .tag = Stop::invalid_opcode};
       error = uc_emu_start(engine.handle(), next_.value, 0, 0, 0);
     } while (std::exchange(restart_, false));
     parked_at_ = nullptr;
+    unfinished_repair_ = nullptr;
     if (std::exchange(leaving_, false)) return;
     if (error == UC_ERR_EXCEPTION) stop_ = refused_;
     if (!stop_.at) stop_.at = Address{engine.get<std::uint32_t>(UC_X86_REG_EIP)};
@@ -157,30 +167,44 @@ class Machine::Core {
     if (stack_.shrink()) uc_ctl_flush_tlb(engine.handle());
   }
 
+  /// The engine must not be running.
   void update_hooks() {
-    if (unhooked_.empty() && !selections.hooks_are_stale()) return;
+    if (!std::exchange(needs_translation_, false) && !selections.hooks_are_stale()) return;
     selections.update_hooks();
-    for (Site* site : std::exchange(unhooked_, {})) {
-      if (std::exchange(site->hooked, true)) continue;
-      machine_.edges.pass_through(site->stop.at);
+    for (Breakpoint* breakpoint : std::exchange(unhooked_, {})) {
+      if (std::exchange(breakpoint->hooked, true)) continue;
+      const Address at = breakpoint->address;
+      machine_.edges.pass_through(at);
       if (trace_ != nullptr) continue;
-      engine.hook(UC_HOOK_CODE, &on_site, &hooks_.emplace_back(this, site), site->stop.at.value,
-                  site->stop.at.value);
+      Hook& hook = hooks_.emplace_back(this, breakpoint);
+      hook.handle = engine.hook(UC_HOOK_CODE, &on_breakpoint, &hook, at.value, at.value);
     }
     uc_ctl_flush_tb(engine.handle());
   }
 
-  [[gnu::always_inline]] void park(const Site& site) {
-    parked_at_ = &site;
+  [[gnu::always_inline]] void park(const Breakpoint& breakpoint) {
+    parked_at_ = &*breakpoint.stop;
     fiber_.suspend();
   }
 
-  void visit(const Site& site) {
-    if (site.repair.apply != nullptr) {
-      site.repair.apply(engine);
-    } else {
-      park(site);
-    }
+  /// False if that stopped the machine.
+  bool apply(void (*part)(RepairRun&)) {
+    if (part != nullptr) part(repair_run_);
+    if (!repair_run_.stop) return true;
+    unfinished_repair_ = nullptr;
+    halt(*std::exchange(repair_run_.stop, {}));
+    return false;
+  }
+
+  bool finish_repair() { return apply(std::exchange(unfinished_repair_, nullptr)); }
+
+  void visit(const Breakpoint& breakpoint) {
+    if (breakpoint.stop) return park(breakpoint);
+    repair_run_.instruction = breakpoint.instruction;
+    repair_run_.saved.reset();
+    if (breakpoint.checks_alignment && !apply(check_alignment)) return;
+    unfinished_repair_ = breakpoint.repair.after;
+    apply(breakpoint.repair.before);
   }
 
   void halt(const Stop& stop) {
@@ -229,18 +253,19 @@ class Machine::Core {
 
   /// Null if the block has to be translated again first.
   [[gnu::noinline]] Edges::Entry* add_edge(std::uint64_t key, AddressRange block) {
-    const CodeCache::Inspection found = code.inspect(block);
+    const Inspector::Inspection found = inspector.inspect(block);
     unhooked_ = found.unhooked;
+    needs_translation_ = found.changed_bytes || !unhooked_.empty();
     if (trace_ == nullptr) {
       for (const Instruction* selection : found.selections)
         selections.watch(*selection, block.begin);
     }
-    if (!unhooked_.empty() || selections.hooks_are_stale()) return nullptr;
+    if (needs_translation_ || selections.hooks_are_stale()) return nullptr;
     Edges::Entry& edge = machine_.edges.add(key, block.size());
-    const Site* site = code.site_at(block.begin);
-    if (site != nullptr && !site->hooked) {
+    const Breakpoint* breakpoint = inspector.breakpoint_at(block.begin);
+    if (breakpoint != nullptr && !breakpoint->hooked) {
       edge.flags |= Edges::stops;
-      edge.site = site->index;
+      edge.breakpoint = breakpoint->index;
     } else if (trace_ == nullptr && from_ == block.end &&
                is_simple_repeat(engine.code(block.begin))) {
       edge.flags |= Edges::repeats;
@@ -255,11 +280,11 @@ class Machine::Core {
     if (flags == 0) [[likely]] {
       return;
     }
-    return flags == Edges::stops ? park(code.site(edge.site)) : repeat(edge);
+    return flags == Edges::stops ? park(inspector.intercepted(edge.breakpoint)) : repeat(edge);
   }
 
   [[gnu::noinline]] void repeat(const Edges::Entry& edge) {
-    if (code.changes_modes || (code.sets_direction && runs_downwards())) return;
+    if (inspector.changes_modes || (inspector.sets_direction && runs_downwards())) return;
     const std::uint32_t turns = run_more_turns(engine.code(from_ - edge.size), memory_,
                                                engine.registers(), machine_.budget);
     machine_.budget -= turns;
@@ -271,15 +296,15 @@ class Machine::Core {
       counters[edge.counter] += static_cast<std::uint8_t>(times);
   }
 
-  static void on_site(uc_engine*, std::uint64_t, std::uint32_t, void* data) {
-    const auto& [self, site] = *static_cast<std::pair<Core*, Site*>*>(data);
-    self->visit(*site);
+  static void on_breakpoint(uc_engine*, std::uint64_t, std::uint32_t, void* data) {
+    const Hook& hook = *static_cast<Hook*>(data);
+    if (hook.core->finish_repair()) hook.core->visit(*hook.breakpoint);
   }
 
   static void on_interrupt(uc_engine*, std::uint32_t vector, void* data) {
     Core& self = *static_cast<Core*>(data);
     const Address next{self.engine.get<std::uint32_t>(UC_X86_REG_EIP)};
-    self.halt(vector == breakpoint
+    self.halt(vector == Stop::breakpoint
                   ? Stop{.kind = Stop::Kind::missing_code, .at = next - 1}
                   : Stop{.kind = Stop::Kind::exception, .tag = vector, .at = next});
   }
@@ -297,7 +322,7 @@ class Machine::Core {
       if ((rights & Memory::executable) == 0 && !self.arena_.thunks().contains(page)) {
         return refuse(Stop::Kind::fetch_fault);
       }
-      self.code.load_page(page);
+      self.inspector.code.load_page(page);
       *entry = {.paddr = Engine::code_half + page.value, .perms = UC_PROT_EXEC};
       return true;
     }
@@ -315,15 +340,17 @@ class Machine::Core {
   static void on_step(uc_engine*, std::uint64_t at, std::uint32_t, void* data) {
     Core& self = *static_cast<Core*>(data);
     const Address address{static_cast<std::uint32_t>(at)};
-    const Site* site = self.code.site_at(address);
-    const bool runs = (site == nullptr || site->repair.apply != nullptr) &&
-                      !self.arena_.thunks().contains(address);
-    const Instruction* instruction = runs ? self.code.instruction_at(address) : nullptr;
+    if (!self.finish_repair()) return;
+    const Breakpoint* breakpoint = self.inspector.breakpoint_at(address);
+    const bool runs = breakpoint == nullptr || !breakpoint->stop;
     // The NOPs that fill a replaced instruction are not steps.
     const bool filler = address > self.last_step_.begin && address < self.last_step_.end;
-    self.in_step_ = instruction != nullptr && !filler;
-    if (self.in_step_) self.record(*instruction, site != nullptr && site->repair.replaces);
-    if (site != nullptr && site->hooked) self.visit(*site);
+    const Instruction* instruction =
+        runs && !filler ? self.inspector.code.instruction_at(address) : nullptr;
+    self.in_step_ = instruction != nullptr;
+    if (self.in_step_)
+      self.record(*instruction, breakpoint != nullptr && breakpoint->repair.replaces);
+    if (breakpoint != nullptr && breakpoint->hooked) self.visit(*breakpoint);
   }
 
   void record(const Instruction& instruction, bool replaced) {
@@ -354,8 +381,11 @@ class Machine::Core {
     self.trace_->add_access(access);
   }
 
-  static constexpr std::uint32_t breakpoint = 3;
-  static constexpr std::uint32_t invalid_opcode = 6;
+  struct Hook {
+    Core* core;
+    const Breakpoint* breakpoint;
+    uc_hook handle = 0;
+  };
 
   Machine& machine_;
   Memory& memory_;
@@ -363,18 +393,21 @@ class Machine::Core {
   Trace* trace_;
   Stack stack_;
   Fiber fiber_{serve, this};
-  const Site* parked_at_ = nullptr;
+  const Stop* parked_at_ = nullptr;
   Address from_;  ///< The end of the last block.
   Address next_;  ///< Where the engine starts, if it is not parked.
   Stop stop_;
   Stop refused_;
-  std::vector<Site*> unhooked_;
-  std::deque<std::pair<Core*, Site*>> hooks_;
+  std::vector<Breakpoint*> unhooked_;
+  std::deque<Hook> hooks_;
+  RepairRun repair_run_{engine, memory_};
+  void (*unfinished_repair_)(RepairRun&) = nullptr;
   AddressRange last_step_;
   std::uint32_t runs_ = 0;
   std::uint32_t generation_ = 0;
   bool leaving_ = false;
   bool restart_ = false;
+  bool needs_translation_ = false;
   bool went_further_ = true;
   bool wrote_to_code_ = false;
   bool in_step_ = false;
@@ -388,14 +421,11 @@ Machine::Machine(Memory& memory, const Arena& arena, Options options)
 Machine::~Machine() { core_->unpark(); }
 
 void Machine::intercept(Address address, std::uint32_t tag, Stop::Kind kind) {
-  core_->code.add_site({.kind = kind, .tag = tag, .at = address});
+  core_->inspector.intercept({.kind = kind, .tag = tag, .at = address});
 }
 
 void Machine::replace_code(Address address, std::span<const std::uint8_t> bytes, bool on_top) {
-  core_->unpark();
-  core_->selections.forget_all();
-  core_->code.replace(address, bytes, on_top);
-  uc_ctl_flush_tb(core_->engine.handle());
+  core_->replace_code(address, bytes, on_top);
   edges = {};
 }
 
@@ -409,17 +439,17 @@ void Machine::begin(std::uint32_t garbage, bool thorough) {
 const Stop& Machine::run(Address address) { return core_->run(address); }
 
 FloatModes Machine::float_modes() const {
-  if (!core_->code.sets_float_modes) return initial_modes_;
+  if (!core_->inspector.sets_float_modes) return initial_modes_;
   return modes_of(core_->engine.get<std::uint16_t>(UC_X86_REG_FPCW),
                   core_->engine.get<std::uint32_t>(UC_X86_REG_MXCSR));
 }
 
 std::uint32_t Machine::x87_depth() const {
-  return core_->code.uses_fpu ? core_->engine.x87_depth() : 0;
+  return core_->inspector.uses_fpu ? core_->engine.x87_depth() : 0;
 }
 
 void Machine::push_x87(long double value) {
-  core_->code.uses_fpu = true;
+  core_->inspector.uses_fpu = true;
   core_->engine.push_x87(value);
 }
 

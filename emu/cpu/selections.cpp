@@ -10,9 +10,8 @@ void Selections::count(Address address, Condition condition, std::uint32_t eflag
   if (counters_ != nullptr) ++counters_[entry->counter];
 }
 
-// Unicorn brings EFLAGS up to date for a hook only if it thinks that they changed since the hook
-// before, and it is only sure to be right if every earlier instruction of the block had one. So a
-// hook reaches back to the start of each block that leads to its selection.
+// For the sake of `Engine::eflags`, a hook reaches back to the start of each block that leads to
+// its selection.
 void Selections::watch(const Instruction& instruction, Address block) {
   Watch& watch = watches_[instruction.address];
   if (watch.finished || ignored_.contains(instruction.address)) return;

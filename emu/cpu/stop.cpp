@@ -3,6 +3,34 @@
 #include "emu/support/format.hpp"
 
 namespace doppel::emu {
+namespace {
+
+std::string describe_exception(const Stop& stop) {
+  switch (stop.tag) {
+    case Stop::divide_error: return "had a divide error";
+    case Stop::invalid_opcode: return "ran an invalid instruction";
+    case Stop::general_protection: return "ran a privileged instruction";
+    case Stop::misaligned: return "gave an SSE instruction an address that is no multiple of 16";
+    default: return fmt::format("raised interrupt 0x{:X}", stop.tag);
+  }
+}
+
+std::string describe_unsupported(const Stop& stop) {
+  const char* const name = stop.mnemonic.data();
+  switch (static_cast<Stop::Reason>(stop.tag)) {
+    case Stop::Reason::varies:
+      return fmt::format("reached `{}`, whose result differs between CPUs or runs", name);
+    case Stop::Reason::inexact:
+      return fmt::format("reached `{}`, which doppel cannot run exactly in this form", name);
+    case Stop::Reason::mode:
+      return fmt::format("used `{}` to set a mode in which doppel cannot run code exactly", name);
+    case Stop::Reason::undecodable:
+      return "reached bytes that are no instruction that doppel knows";
+  }
+  return {};
+}
+
+}  // namespace
 
 std::string describe(const Stop& stop) {
   using enum Stop::Kind;
@@ -14,16 +42,10 @@ std::string describe(const Stop& stop) {
       return fmt::format("wrote to unmapped or read-only memory near {}, at {}", stop.page,
                          stop.at);
     case fetch_fault: return fmt::format("jumped to memory that is not code, near {}", stop.page);
-    case exception:
-      if (stop.tag == 0) return fmt::format("had a divide error at {}", stop.at);
-      if (stop.tag == 6) return fmt::format("ran an invalid instruction at {}", stop.at);
-      if (stop.tag == 13) return fmt::format("ran a privileged instruction at {}", stop.at);
-      return fmt::format("raised interrupt 0x{:X} at {}", stop.tag, stop.at);
+    case exception: return fmt::format("{} at {}", describe_exception(stop), stop.at);
     case out_of_budget: return fmt::format("used up its budget, near {}", stop.at);
     case missing_code: return fmt::format("reached missing code (int3) at {}", stop.at);
-    case unsupported:
-      return fmt::format("reached an instruction whose result differs between CPUs or runs, at {}",
-                         stop.at);
+    case unsupported: return fmt::format("{}, at {}", describe_unsupported(stop), stop.at);
     case changed_code: return fmt::format("wrote over its own code at {}", stop.at);
     case unknown_import: return "used an import that has no model";
   }

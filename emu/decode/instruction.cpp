@@ -33,7 +33,7 @@ class Decoder {
 
   const cs_insn* decode(std::span<const std::uint8_t> code, std::uint64_t address) {
     const std::uint8_t* next = code.data();
-    std::size_t size = std::min<std::size_t>(code.size(), 15);
+    std::size_t size = std::min<std::size_t>(code.size(), longest_instruction);
     return size != 0 && cs_disasm_iter(handle_, &next, &size, &address, decoded_) ? decoded_
                                                                                   : nullptr;
   }
@@ -145,19 +145,9 @@ std::optional<Condition> condition_named(std::string_view name) {
   return static_cast<Condition>(found - names.begin());
 }
 
-/// An address that wraps at 64 KiB, which `Operand` cannot describe.
-bool has_short_address(const cs_x86& detail) {
-  return detail.addr_size == 2 &&
-         std::ranges::any_of(std::span(detail.operands, detail.op_count), [](const cs_x86_op& op) {
-           return op.type == X86_OP_MEM &&
-                  (op.mem.base != X86_REG_INVALID || op.mem.index != X86_REG_INVALID);
-         });
-}
-
 /// Sets `op` and `condition`.
 void identify(Instruction& instruction, const cs_x86& detail) {
   const std::string_view name = instruction.mnemonic;
-  if (has_short_address(detail)) return;
   using Spelling = std::pair<std::string_view, Op>;
   for (const auto& [stem, op] : std::to_array<Spelling>(
            {{"j", Op::jcc}, {"set", Op::setcc}, {"cmov", Op::cmovcc}, {"fcmov", Op::fcmovcc}})) {
@@ -187,6 +177,43 @@ void identify(Instruction& instruction, const cs_x86& detail) {
   if (name.starts_with("cmp") && name.size() > 5) {
     instruction.op = op_named("cmp" + std::string(name.substr(name.size() - 2)));
   }
+}
+
+/// Whether a prefix or an immediate makes the instruction one that compilers do not write, and that
+/// `op` and the operands do not describe in full.
+bool is_irregular(const Instruction& instruction, std::span<const std::uint8_t> bytes) {
+  const std::span<const std::uint8_t> prefixes = prefixes_of(bytes);
+  const auto has = [&](std::uint8_t prefix) { return std::ranges::contains(prefixes, prefix); };
+  const bool word_sized = has(0x66);
+  const bool short_addresses = has(0x67);
+  const bool in_cs = has(0x2E);
+  const bool in_gs = has(0x65);
+  for (const Operand& operand : instruction.operands) {
+    if (operand.kind != Operand::Kind::memory || instruction.op == Op::nop) continue;
+    // Borland's compilers reach the thread block with a short address.
+    if (short_addresses && (!operand.in_fs || operand.base || operand.index)) return true;
+    if (in_gs || (in_cs && operand.written)) return true;
+  }
+  if (instruction.op == Op::xlatb && !prefixes.empty()) return true;
+  if (word_sized &&
+      (instruction.flow != Flow::next || instruction.is(Op::enter, Op::leave, Op::bswap)))
+    return true;
+  if (instruction.is(Op::cmpss, Op::cmpsd, Op::cmpps, Op::cmppd) && bytes.back() >= 8) return true;
+  const bool is_far = instruction.is(Op::jmp, Op::call) && instruction.operands[0].size > 4;
+  // F6 and F7 have a second, undocumented, encoding of `test`.
+  const std::span<const std::uint8_t> rest = bytes.subspan(prefixes.size());
+  if (is_far || ((rest[0] | 1) == 0xF7 && (rest[1] & 0x38) == 0x08)) return true;
+
+  const std::int32_t repeats = (has(0xF2) ? 1 : 0) + (has(0xF3) ? 1 : 0);
+  if (instruction.uses_fpu) {
+    // In SSE, one of these three prefixes is part of the opcode.
+    const bool takes_one =
+        group_of(instruction.op) != OpGroup::x87 && !instruction.is(Op::ldmxcsr, Op::stmxcsr);
+    return repeats + (word_sized ? 1 : 0) > (takes_one ? 1 : 0);
+  }
+  const bool takes_repeat = instruction.repeats || instruction.flow != Flow::next ||
+                            instruction.is(Op::nop, Op::pause, Op::popcnt, Op::lzcnt, Op::tzcnt);
+  return repeats > (takes_repeat ? 1 : 0);
 }
 
 /// Whether the result is the same whatever the operands held: `xor eax, eax`, `or ecx, -1`.
@@ -370,6 +397,13 @@ bool Instruction::is_padding() const {
   return is_one_of(mnemonic, "mov xchg") && operands[0].text == source.text;
 }
 
+std::span<const std::uint8_t> prefixes_of(std::span<const std::uint8_t> code) {
+  constexpr std::string_view prefixes = "\x26\x2E\x36\x3E\x64\x65\x66\x67\xF0\xF2\xF3";
+  return {code.begin(), std::ranges::find_if_not(code, [&](std::uint8_t byte) {
+            return prefixes.contains(static_cast<char>(byte));
+          })};
+}
+
 std::optional<Instruction> decode(std::span<const std::uint8_t> code, Address address) {
   thread_local Decoder decoder;
   const cs_insn* decoded = decoder.decode(code, address.value);
@@ -419,6 +453,15 @@ std::optional<Instruction> decode(std::span<const std::uint8_t> code, Address ad
       is_x87(detail) || (named & ~general) != 0 ||
       is_one_of(instruction.mnemonic, "wait emms femms ldmxcsr stmxcsr fx* cvt*");
   instruction.privileged = is_privileged(instruction);
+  if (is_irregular(instruction, code.first(instruction.size))) {
+    instruction.op = Op::unknown;
+    instruction.condition.reset();
+  }
+  instruction.locked = std::ranges::contains(prefixes_of(code), lock_prefix);
+  // Intel and AMD approximate reciprocals differently, so no result is "the hardware's".
+  instruction.varies = is_one_of(instruction.mnemonic,
+                                 "rcpss rcpps rsqrtss rsqrtps pfrcp pfrsqrt rdtsc rdtscp rdrand "
+                                 "rdseed cpuid xgetbv sysenter syscall");
   return instruction;
 }
 

@@ -73,7 +73,9 @@ struct Instruction {
   std::vector<Operand> operands;
   StateSet reads = 0;  ///< Implicit state and address registers too; `xor eax, eax` reads nothing.
   StateSet writes = 0;
-  bool repeats = false;     ///< A string instruction with a `rep` prefix.
+  bool repeats = false;  ///< A string instruction with a `rep` prefix.
+  bool locked = false;
+  bool varies = false;      ///< Its result differs between CPUs or runs: `rdtsc`, `cpuid`, `rcpss`.
   bool uses_fpu = false;    ///< x87, MMX or SSE.
   bool privileged = false;  ///< Faults in a Windows program: `cli`, `in`, `lgdt`, `mov cr0`.
 
@@ -94,6 +96,12 @@ struct Instruction {
   /// Whether its memory operand is a float or a double.
   [[nodiscard]] bool accesses_real() const;
 };
+
+inline constexpr std::uint32_t longest_instruction = 15;
+inline constexpr std::uint8_t lock_prefix = 0xF0;
+
+/// The prefixes that `code` starts with.
+std::span<const std::uint8_t> prefixes_of(std::span<const std::uint8_t> code);
 
 /// Decodes the instruction that `code` starts with; nothing if the bytes are not one.
 std::optional<Instruction> decode(std::span<const std::uint8_t> code, Address address);

@@ -49,6 +49,11 @@ OpGroup group_of(Op op) { return op_table().by_op[std::to_underlying(op)].second
 
 std::string_view name_of(Op op) { return op_table().by_op[std::to_underlying(op)].first; }
 
+bool is_single_precision(Op op) {
+  const bool sse = group_of(op) == OpGroup::sse_move || group_of(op) == OpGroup::sse_arithmetic;
+  return sse && (name_of(op).ends_with("ss") || name_of(op).ends_with("ps"));
+}
+
 Op op_named(std::string_view name) {
   const auto found = op_table().by_name.find(name);
   return found == op_table().by_name.end() ? Op::unknown : found->second;

@@ -14,7 +14,7 @@ namespace doppel::emu {
   idiv, xadd, cmpxchg, cmpxchg8b, and_, or_, xor_, not_, test, shl, shr, sar, rol, ror, rcl, rcr, \
   shld, shrd, bt, btc, btr, bts, bsf, bsr, popcnt, lzcnt, tzcnt, daa, das, aaa, aas, aam, aad, \
   salc, setcc, cmovcc, clc, stc, cmc, cld, std, movs, stos, lods, scas, cmps, jcc, jecxz, loop, \
-  loope, loopne, jmp, call, ret, int_, int3, ud2, nop, pause, prefetch, lfence, mfence, sfence, \
+  jmp, call, ret, int_, int3, ud2, nop, pause, prefetch, lfence, mfence, sfence, \
   movnti
 #define DOPPEL_X87_OPS \
   fld, fild, fbld, fld1, fldz, fldpi, fldl2e, fldl2t, fldlg2, fldln2, fst, fstp, fist, fistp, \
@@ -45,7 +45,7 @@ namespace doppel::emu {
 #define DOPPEL_SSE_ARITHMETIC_OPS \
   addss, addsd, addps, addpd, subss, subsd, subps, subpd, mulss, mulsd, mulps, mulpd, divss, \
   divsd, divps, divpd, sqrtss, sqrtsd, sqrtps, sqrtpd, minss, minsd, minps, minpd, maxss, maxsd, \
-  maxps, maxpd, addsubps, addsubpd, haddps, haddpd, hsubps, hsubpd, dpps, dppd, roundss, roundsd, \
+  maxps, maxpd, addsubps, addsubpd, haddps, haddpd, hsubps, hsubpd, roundss, roundsd, \
   roundps, roundpd, cmpss, cmpsd, cmpps, cmppd, comiss, comisd, ucomiss, ucomisd, cvtsi2ss, \
   cvtsi2sd, cvtss2si, cvtsd2si, cvttss2si, cvttsd2si, cvtss2sd, cvtsd2ss, cvtps2pd, cvtpd2ps, \
   cvtdq2ps, cvtdq2pd, cvtps2dq, cvtpd2dq, cvttps2dq, cvttpd2dq, cvtpi2ps, cvtpi2pd, cvtps2pi, \
@@ -68,6 +68,8 @@ enum class OpGroup : std::uint8_t { integer, x87, packed_integer, sse_move, sse_
 
 OpGroup group_of(Op op);
 std::string_view name_of(Op op);
+/// Whether an SSE operation is one for floats, and not for doubles or integers.
+bool is_single_precision(Op op);
 /// The operation with this name, or `unknown`.
 Op op_named(std::string_view name);
 
