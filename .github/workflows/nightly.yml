@@ -54,3 +54,15 @@ jobs:
         with:
           name: parser-findings
           path: fuzz-results/parsers
+
+  cpu:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
+      - run: ci/build hardware_tests
+      - run: build/tests/bin/hardware_tests
+        env:
+          DOPPEL_CPU_ROUNDS: 200
+          DOPPEL_CPU_SEED: ${{ github.run_number }}

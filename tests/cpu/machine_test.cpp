@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <ranges>
+
 #include "tests/cpu/snippets.hpp"
 
 namespace doppel::emu {
@@ -104,6 +106,28 @@ TEST(Selections, AreThoseOfATraceWhoseFlagsAreRight) {
     outcomes += expected.size();
   }
   EXPECT_GT(outcomes, 300);
+}
+
+TEST(Registers, ThatAreSetInPlaceAreThoseThatTheCodeUses) {
+  Rig rig;
+  rig.load("60 61 40 41 42 43 45 46 47 C3");  // pushad; popad; inc of all but ESP
+  // The first run starts the engine, and the later ones go on inside it.
+  for (std::uint32_t run = 0; run < 3; ++run) {
+    rig.begin();
+    const Address top{rig.machine.get(Register::esp)};
+    const auto value_for = [&](Register reg) {
+      return 0xFFFFFFFF - 0x100 * run - std::to_underlying(reg);
+    };
+    auto others =
+        all_registers | std::views::filter([](Register reg) { return reg != Register::esp; });
+    for (const Register reg : others) rig.machine.set(reg, value_for(reg));
+    ASSERT_EQ(rig.machine.run(Rig::entry).kind, Stop::Kind::returned);
+    for (const Register reg : others) {
+      EXPECT_EQ(rig.memory.read<std::uint32_t>(top - 4 - 4U * std::to_underlying(reg)),
+                value_for(reg));
+      EXPECT_EQ(rig.machine.get(reg), value_for(reg) + 1);
+    }
+  }
 }
 
 TEST(FloatModes, ShowWhatTheCodeLeftAndStartAfresh) {
