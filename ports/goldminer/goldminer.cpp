@@ -28,6 +28,19 @@ double radians(std::int32_t degrees) {
   return doppel::wrapping_mul(degrees, 2) * pi / 360;
 }
 
+// The game's runtime leaves angles from this size on to the x87, which is less accurate there.
+constexpr double large_angle = 90112;
+
+double sine(double angle) {
+  return std::fabs(angle) < large_angle ? std::sin(angle)
+                                        : static_cast<double>(doppel::fsin(angle));
+}
+
+double cosine(double angle) {
+  return std::fabs(angle) < large_angle ? std::cos(angle)
+                                        : static_cast<double>(doppel::fcos(angle));
+}
+
 std::int32_t nearest(double value) { return doppel::fisttp(std::round(value)); }
 
 std::uint32_t gap(Point from, Point to) {
@@ -116,11 +129,11 @@ std::int32_t distance(std::int32_t x1, std::int32_t y1, std::int32_t x2, std::in
 }
 
 std::int32_t scaled_cosine(std::int32_t degrees, std::int32_t length) {
-  return nearest(length * std::cos(radians(degrees)));
+  return nearest(length * cosine(radians(degrees)));
 }
 
 std::int32_t scaled_sine(std::int32_t degrees, std::int32_t length) {
-  return nearest(length * std::sin(radians(degrees)));
+  return nearest(length * sine(radians(degrees)));
 }
 
 void move_hook() {

@@ -1,6 +1,6 @@
 #pragma once
 
-/// Conversions from floating point to integers as the x87 does them.
+/// Conversions from floating point to integers, and trigonometry, as the x87 does them.
 
 #include <cmath>
 #include <concepts>
@@ -40,5 +40,28 @@ T fisttp(double value) {
 inline std::int32_t ftol(double value) {
   return static_cast<std::int32_t>(fisttp<std::int64_t>(value));
 }
+
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
+
+// The instructions themselves, for angles below 2^63. They give 64 bits, and are less accurate than
+// `std::sin` and its kin for large angles. Visual C++ up to 2003 uses them for every angle.
+
+inline long double fsin(long double angle) {
+  asm volatile("fsin" : "+t"(angle));
+  return angle;
+}
+
+inline long double fcos(long double angle) {
+  asm volatile("fcos" : "+t"(angle));
+  return angle;
+}
+
+inline long double fptan(long double angle) {
+  long double one = 0;
+  asm volatile("fptan" : "=t"(one), "=u"(angle) : "0"(angle));
+  return angle;
+}
+
+#endif
 
 }  // namespace doppel
