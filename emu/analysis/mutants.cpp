@@ -4,27 +4,21 @@
 #include <array>
 #include <cstring>
 
-#include "emu/support/words.hpp"
-
 namespace doppel::emu {
 namespace {
 
 using Bytes = std::vector<std::uint8_t>;
 
-bool is_prefix(std::uint8_t byte) {
-  constexpr std::string_view prefixes = "\x26\x2E\x36\x3E\x64\x65\x66\x67\xF0\xF2\xF3";
-  return prefixes.contains(static_cast<char>(byte));
-}
-
 /// Whether `changed` is `original` with `step` added to the value of operand `index` alone.
 bool is_stepped(const Instruction& original, const Instruction& changed, std::size_t index,
                 std::uint32_t step) {
-  if (changed.size != original.size || changed.mnemonic != original.mnemonic ||
+  if (changed.size != original.size || changed.op != original.op ||
+      changed.condition != original.condition ||
       changed.operands.size() != original.operands.size()) {
     return false;
   }
   for (std::size_t i = 0; i < original.operands.size(); ++i) {
-    if (i != index && changed.operands[i].text != original.operands[i].text) return false;
+    if (i != index && !changed.operands[i].same_as(original.operands[i])) return false;
   }
   const Operand& before = original.operands[index];
   const Operand& after = changed.operands[index];
@@ -39,13 +33,12 @@ class Mutator {
   Mutator(const Image& image, const Instruction& instruction) : instruction_(instruction) {
     const auto code = image.from(instruction.address).first(instruction.size);
     bytes_.assign(code.begin(), code.end());
-    while (opcode_ + 1 < bytes_.size() && is_prefix(bytes_[opcode_])) ++opcode_;
+    opcode_ = prefixes_of(bytes_).size();
     if (bytes_[opcode_] == 0x0F) ++opcode_;
   }
 
   void change_condition() {
-    const std::string_view name = instruction_.mnemonic;
-    if (!is_one_of(name, "j* set* cmov*") || is_one_of(name, "jmp jecxz jcxz")) return;
+    if (!instruction_.is(Op::jcc, Op::setcc, Op::cmovcc)) return;
     flip(Mutant::Kind::negated, opcode_, 1);
     // The low four bits: b, ae are 2, 3; be, a are 6, 7; l, ge are C, D; le, g are E, F.
     const unsigned pair = bytes_[opcode_] & 0xEU;
@@ -55,12 +48,11 @@ class Mutator {
   }
 
   void change_operation() {
-    const std::string_view name = instruction_.mnemonic;
-    if (is_one_of(name, "movsx movzx")) flip(Mutant::Kind::extension, opcode_, 0x08);
-    if (!is_one_of(name, "sar shr add sub")) return;
+    if (instruction_.is(Op::movsx, Op::movzx)) flip(Mutant::Kind::extension, opcode_, 0x08);
+    if (!instruction_.is(Op::sar, Op::shr, Op::add, Op::sub)) return;
     const Operand& amount = instruction_.operands.back();
     if (amount.kind == Operand::Kind::immediate && amount.value == 0) return;
-    if (is_one_of(name, "sar shr")) {
+    if (instruction_.is(Op::sar, Op::shr)) {
       flip(Mutant::Kind::shift, opcode_ + 1, 0x10);
     } else {
       flip(Mutant::Kind::operation, bytes_[opcode_] < 0x80 ? opcode_ : opcode_ + 1, 0x28);

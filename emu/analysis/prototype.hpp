@@ -54,32 +54,11 @@ std::string_view name_of(Prototype::Convention convention);
 std::string_view name_of(Prototype::Result result);
 std::string_view name_of(Parameter::Kind kind);
 
-/// A run of writable image data that a function uses.
-struct Global {
-  Address address;
-  std::uint32_t size = 0;  ///< 0 if only its address is taken.
-  bool read = false;
-  bool written = false;
-  bool indexed = false;  ///< The size is then that of an element.
-  bool real = false;
-};
+class UsageAnalysis;
+struct Usage;
 
-struct Callee {
-  Address address;  ///< For an import, its slot.
-  const Import* import = nullptr;
-  Prototype prototype;
-  bool compiler_helper =
-      false;  ///< It builds or checks the caller's frame, so it cannot be stubbed.
-};
-
-struct FunctionOutline {
-  Address address;
-  Prototype prototype;
-  std::vector<Global> globals;  ///< Those of the function itself, not of its callees.
-  std::vector<Callee> callees;
-};
-
-/// Infers all of this from the code alone. Throws Error if there is no code at the address.
-FunctionOutline outline(const Image& image, Address function);
+Prototype function_prototype(UsageAnalysis& analysis, Address function);
+/// From what is known of the import, or else from how `caller` calls it.
+Prototype import_prototype(const Import& import, const Usage& caller);
 
 }  // namespace doppel::emu

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "emu/support/words.hpp"
-
 namespace doppel::emu {
 namespace {
 
@@ -20,21 +18,21 @@ bool is_member(const Value& address) {
 }
 
 std::int32_t x87_change(const Instruction& instruction) {
-  const std::string_view name = instruction.mnemonic;
-  if (is_one_of(name, "fld fild fbld fld1 fldz fldpi fldl* fptan fsincos fxtract")) return 1;
-  if (is_one_of(name, "fcompp fucompp")) return -2;
+  if (instruction.loads_x87() || instruction.is(Op::fptan, Op::fsincos, Op::fxtract)) return 1;
+  if (instruction.is(Op::fcompp, Op::fucompp)) return -2;
   const bool pops =
-      name.starts_with('f') && name.ends_with('p') && !is_one_of(name, "fnop fincstp fdecstp");
-  return pops || is_one_of(name, "fpatan fyl2x fyl2xp1 fcompi fucompi") ? -1 : 0;
+      instruction.is(Op::fstp, Op::fistp, Op::fisttp, Op::fbstp, Op::faddp, Op::fsubp, Op::fsubrp,
+                     Op::fmulp, Op::fdivp, Op::fdivrp, Op::fcomp, Op::fucomp, Op::ficomp,
+                     Op::fcomip, Op::fucomip, Op::ffreep, Op::fpatan, Op::fyl2x, Op::fyl2xp1);
+  return pops ? -1 : 0;
 }
 
 Parameter use_by(const Instruction& instruction, const Operand& operand) {
-  const std::string_view name = instruction.mnemonic;
   const bool real = operand.kind == Operand::Kind::memory && instruction.accesses_real();
   if (real) return {.kind = Parameter::Kind::real, .size = operand.size, .certain = true};
   return {.kind = Parameter::Kind::integer,
           .size = std::min<std::uint8_t>(operand.high_byte ? 2 : operand.size, 4),
-          .zero_extended = name == "movzx"};
+          .zero_extended = instruction.op == Op::movzx};
 }
 
 }  // namespace
@@ -43,33 +41,32 @@ void Stepper::run(const Instruction& instruction) {
   if (instruction.is_padding()) return;
   track_results(instruction);
   frame_.x87_depth = std::clamp(frame_.x87_depth + x87_change(instruction), -8, 8);
-  const std::string_view name = instruction.mnemonic;
   const std::vector<Operand>& operands = instruction.operands;
   if (instruction.flow == Flow::call || (instruction.flow == Flow::jump && !instruction.target)) {
     call(instruction);
   } else if (instruction.flow == Flow::ret) {
     leave(operands.empty() ? 0 : operands[0].value);
-  } else if (name == "push") {
+  } else if (instruction.op == Op::push) {
     const Value value = load(instruction, operands[0]);
     const bool saved = operands[0].kind == Operand::Kind::general_register &&
                        (value.copies >> static_cast<int>(operands[0].reg) & 1) != 0;
     push({value, saved, !saved});
-  } else if (name == "pop") {
+  } else if (instruction.op == Op::pop) {
     store(operands[0], pop().value);
-  } else if (is_one_of(name, "pushf* pusha* popf* popa*")) {
-    for (int i = name.contains('a') ? 8 : 1; i > 0; --i) {
-      name.starts_with("push") ? push({.saved = true}) : static_cast<void>(pop());
+  } else if (instruction.is(Op::pushf, Op::pusha, Op::popf, Op::popa)) {
+    for (int i = instruction.is(Op::pusha, Op::popa) ? 8 : 1; i > 0; --i) {
+      instruction.is(Op::pushf, Op::pusha) ? push({.saved = true}) : static_cast<void>(pop());
     }
-  } else if (name == "leave") {
+  } else if (instruction.op == Op::leave) {
     set_esp(frame_[Register::ebp]);
     frame_[Register::ebp] = pop().value;
-  } else if (name == "enter") {
+  } else if (instruction.op == Op::enter) {
     push({.value = frame_[Register::ebp], .saved = true});
     frame_[Register::ebp] = frame_[Register::esp];
     frame_[Register::esp].offset -= operands[0].value;
-  } else if (is_one_of(name, "mov xchg") && operands[0].size == 4) {
+  } else if (instruction.is(Op::mov, Op::xchg) && operands[0].size == 4) {
     const Value value = load(instruction, operands[1]);
-    if (name == "xchg") store(operands[1], load(instruction, operands[0]));
+    if (instruction.op == Op::xchg) store(operands[1], load(instruction, operands[0]));
     store(operands[0], value);
   } else {
     compute(instruction);
@@ -94,11 +91,9 @@ void Stepper::compute(const Instruction& instruction) {
     if ((implicit & state_of(reg)) != 0) use(frame_[reg], as_integer);
   }
 
-  const Value result = instruction.mnemonic == "lea"
-                           ? address_of(operands[1])
-                           : arithmetic(instruction, inputs[0], inputs[1]);
-  if (instruction.mnemonic == "lea" && result.kind == Kind::stack &&
-      operands[0].reg != Register::ebp) {
+  const Value result = instruction.op == Op::lea ? address_of(operands[1])
+                                                 : arithmetic(instruction, inputs[0], inputs[1]);
+  if (instruction.op == Op::lea && result.kind == Kind::stack && operands[0].reg != Register::ebp) {
     if (const auto input = stack_input(result.offset)) usage_.addressed.insert(*input);
   }
   StateSet clobbered = instruction.writes & ~state_of(Register::esp);
@@ -124,16 +119,18 @@ void Stepper::compute(const Instruction& instruction) {
 
 Value Stepper::arithmetic(const Instruction& instruction, const Value& left,
                           const Value& right) const {
-  const std::string_view name = instruction.mnemonic;
-  if (is_one_of(name, "xor sub") && !instruction.operands[0].read) return constant(0);
-  if (is_one_of(name, "inc dec")) return sum(left, constant(name == "inc" ? 1 : ~0U));
-  if (name == "add") {
+  if (instruction.is(Op::xor_, Op::sub) && !instruction.operands[0].read) return constant(0);
+  if (instruction.is(Op::inc, Op::dec))
+    return sum(left, constant(instruction.op == Op::inc ? 1 : ~0U));
+  if (instruction.op == Op::add) {
     const bool table =
         right.kind == Kind::constant && image_.range().contains(Address{right.offset});
     return table ? Value{} : sum(left, right);
   }
-  if (name == "sub" && right.kind == Kind::constant) return sum(left, constant(0 - right.offset));
-  const bool number = is_one_of(name, "movzx movsx imul shl sal shr sar and or neg not sbb");
+  if (instruction.op == Op::sub && right.kind == Kind::constant)
+    return sum(left, constant(0 - right.offset));
+  const bool number = instruction.is(Op::movzx, Op::movsx, Op::imul, Op::shl, Op::shr, Op::sar,
+                                     Op::and_, Op::or_, Op::neg, Op::not_, Op::sbb);
   return {.kind = number ? Kind::number : Kind::unknown};
 }
 
@@ -146,10 +143,10 @@ void Stepper::track_results(const Instruction& instruction) {
   }
   for (const Register reg : {Register::eax, Register::edx}) {
     const StateSet all = state_of(reg);
-    if ((instruction.reads & all) != 0 && !is_one_of(instruction.mnemonic, "test cmp")) {
+    if ((instruction.reads & all) != 0 && !instruction.is(Op::test, Op::cmp)) {
       frame_.unread &= ~all;
       // A value that was stored may be returned as well.
-      const bool stored = instruction.mnemonic == "mov" && instruction.operands[0].base != reg &&
+      const bool stored = instruction.op == Op::mov && instruction.operands[0].base != reg &&
                           instruction.operands[1].kind == Operand::Kind::general_register;
       if (reg == Register::edx || !stored) frame_.used |= all;
     }
@@ -157,12 +154,12 @@ void Stepper::track_results(const Instruction& instruction) {
     frame_.untouched &= ~all;
     // The half of a quotient that nobody wanted, a pop that only moves ESP, or the last step of a
     // counter or a pointer is no result.
-    const bool steps = is_one_of(instruction.mnemonic, "add sub") &&
+    const bool steps = instruction.is(Op::add, Op::sub) &&
                        instruction.operands[1].kind == Operand::Kind::immediate;
-    const bool litter =
-        reg == Register::edx && (steps || is_one_of(instruction.mnemonic, "div idiv pop inc dec"));
-    frame_.unread = litter ? frame_.unread & ~all : frame_.unread | all;
-    frame_.used = litter ? frame_.used | all : frame_.used & ~all;
+    const bool incidental = reg == Register::edx &&
+                            (steps || instruction.is(Op::div, Op::idiv, Op::pop, Op::inc, Op::dec));
+    frame_.unread = incidental ? frame_.unread & ~all : frame_.unread | all;
+    frame_.used = incidental ? frame_.used | all : frame_.used & ~all;
   }
 }
 
@@ -201,7 +198,7 @@ Value Stepper::load(const Instruction& instruction, const Operand& operand) {
     if (!input || frame_.slot((address.offset + at) & ~3U).value != Value::of_input(*input))
       continue;
     // A whole dword that is only moved may yet be used as something narrower.
-    const bool moved = operand.size == 4 && is_one_of(instruction.mnemonic, "mov push");
+    const bool moved = operand.size == 4 && instruction.is(Op::mov, Op::push);
     note(*input, moved                                ? Parameter{.kind = Parameter::Kind::integer}
                  : at == 0 && address.offset % 4 == 0 ? how
                                                       : as_integer);

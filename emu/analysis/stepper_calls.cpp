@@ -23,19 +23,20 @@ Aftermath aftermath_of(const Image& image, const Instruction& call) {
   Address address = call.next();
   for (int i = 0; i < 6; ++i) {
     const std::optional<Instruction> next = decode(image.from(address), address);
-    if (!next || next->flow != Flow::next || next->mnemonic == "push") break;
+    if (!next || next->flow != Flow::next || next->op == Op::push) break;
     address = next->next();
     if ((next->writes & x87_state) != 0 && !std::exchange(x87_seen, true)) {
-      after.uses_st0 = !next->mnemonic.contains("ld");
+      after.uses_st0 = !next->loads_x87();
     }
     if ((next->writes & state_of(Register::esp)) == 0) continue;
-    if (next->text == "pop ecx" || next->text == "pop edx") {
+    if (next->op == Op::pop && (next->operands[0].is_register(Register::ecx) ||
+                                next->operands[0].is_register(Register::edx))) {
       after.stack_change += 4;
       continue;
     }
-    if (after.stack_change == 0 && (next->mnemonic == "add" || next->mnemonic == "sub")) {
+    if (after.stack_change == 0 && (next->op == Op::add || next->op == Op::sub)) {
       const auto amount = static_cast<std::int16_t>(next->operands[1].value);
-      after.stack_change = next->mnemonic == "add" ? amount : -amount;
+      after.stack_change = next->op == Op::add ? amount : -amount;
     }
     break;
   }

@@ -30,7 +30,9 @@ std::uint32_t Usage::stack_dwords() const {
 
 bool Usage::moves_frame() const {
   // A lost ESP is far from the entry's, whatever was pushed and popped since.
-  return exit && exit->esp() - Frame::lost_stack + 0x10000 < 0x20000;
+  constexpr std::uint32_t margin = 0x10000;
+  constexpr Address lost{Frame::lost_stack};
+  return exit && AddressRange{lost - margin, lost + margin}.contains(Address{exit->esp()});
 }
 
 const Usage& UsageAnalysis::of(Address function, int depth) {

@@ -36,15 +36,13 @@ bool leaves_the_function(const Instruction& instruction) {
 }  // namespace
 
 bool may_use_exception_flags(CodeCopy& code, const Instruction& fnstsw) {
-  constexpr StateSet al = 1;
-  constexpr StateSet ah = 2;
   // Code that has looked at AH alone wanted a comparison's result, and does not pass AL on.
   bool wanted_ah = false;
   return may_be_used(code, fnstsw.next(), [&](const Instruction& instruction) {
-    if ((instruction.reads & al) != 0) return Fate::used;
-    wanted_ah |= (instruction.reads & ah) != 0;
+    if ((instruction.reads & al_state) != 0) return Fate::used;
+    wanted_ah |= (instruction.reads & ah_state) != 0;
     if (leaves_the_function(instruction)) return wanted_ah ? Fate::dead : Fate::used;
-    return (instruction.writes & al) != 0 ? Fate::dead : Fate::open;
+    return (instruction.writes & al_state) != 0 ? Fate::dead : Fate::open;
   });
 }
 

@@ -8,6 +8,7 @@
 #include "emu/cpu/repeats.hpp"
 #include "emu/cpu/selections.hpp"
 #include "emu/cpu/stack.hpp"
+#include "emu/cpu/tracer.hpp"
 
 namespace doppel::emu {
 namespace {
@@ -34,14 +35,13 @@ class Machine::Core {
         machine_(machine),
         memory_(memory),
         arena_(arena),
-        trace_(options.trace),
         stack_(memory, arena.stack()) {
     engine.hook(UC_HOOK_TLB_FILL, &on_page, this);
     engine.hook(UC_HOOK_BLOCK, &on_block, this);
     engine.hook(UC_HOOK_INTR, &on_interrupt, this);
-    if (trace_ != nullptr) {
+    if (options.trace != nullptr) {
       engine.hook(UC_HOOK_CODE, &on_step, this);
-      engine.hook(UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, &on_access, this);
+      tracer_.emplace(*options.trace, engine, memory);
     }
   }
 
@@ -175,7 +175,7 @@ class Machine::Core {
       if (std::exchange(breakpoint->hooked, true)) continue;
       const Address at = breakpoint->address;
       machine_.edges.pass_through(at);
-      if (trace_ != nullptr) continue;
+      if (tracer_) continue;
       Hook& hook = hooks_.emplace_back(this, breakpoint);
       hook.handle = engine.hook(UC_HOOK_CODE, &on_breakpoint, &hook, at.value, at.value);
     }
@@ -256,7 +256,7 @@ class Machine::Core {
     const Inspector::Inspection found = inspector.inspect(block);
     unhooked_ = found.unhooked;
     needs_translation_ = found.changed_bytes || !unhooked_.empty();
-    if (trace_ == nullptr) {
+    if (!tracer_) {
       for (const Instruction* selection : found.selections)
         selections.watch(*selection, block.begin);
     }
@@ -266,8 +266,7 @@ class Machine::Core {
     if (breakpoint != nullptr && !breakpoint->hooked) {
       edge.flags |= Edges::stops;
       edge.breakpoint = breakpoint->index;
-    } else if (trace_ == nullptr && from_ == block.end &&
-               is_simple_repeat(engine.code(block.begin))) {
+    } else if (!tracer_ && from_ == block.end && is_simple_repeat(engine.code(block.begin))) {
       edge.flags |= Edges::repeats;
     }
     return &edge;
@@ -342,43 +341,16 @@ class Machine::Core {
     const Address address{static_cast<std::uint32_t>(at)};
     if (!self.finish_repair()) return;
     const Breakpoint* breakpoint = self.inspector.breakpoint_at(address);
-    const bool runs = breakpoint == nullptr || !breakpoint->stop;
-    // The NOPs that fill a replaced instruction are not steps.
-    const bool filler = address > self.last_step_.begin && address < self.last_step_.end;
-    const Instruction* instruction =
-        runs && !filler ? self.inspector.code.instruction_at(address) : nullptr;
-    self.in_step_ = instruction != nullptr;
-    if (self.in_step_)
-      self.record(*instruction, breakpoint != nullptr && breakpoint->repair.replaces);
-    if (breakpoint != nullptr && breakpoint->hooked) self.visit(*breakpoint);
-  }
-
-  void record(const Instruction& instruction, bool replaced) {
-    last_step_ = {instruction.address, replaced ? instruction.next() : instruction.address};
-    const std::uint32_t eflags = engine.eflags();
-    if (instruction.selects())
-      selections.count(instruction.address, *instruction.condition, eflags);
-    trace_->complete &= trace_->steps.size() < trace_->step_limit;
-    if (!trace_->complete) return;
-    Step& step = trace_->steps.emplace_back(
-        Step{.instruction = &instruction,
-             .eflags = eflags,
-             .first_access = static_cast<std::uint32_t>(trace_->accesses.size())});
-    for (const Register reg : all_registers) {
-      step.registers[static_cast<std::size_t>(reg)] = machine_.get(reg);
+    const bool stops = breakpoint != nullptr && breakpoint->stop;
+    const bool replaced = breakpoint != nullptr && breakpoint->repair.replaces;
+    const Instruction* instruction = stops || self.tracer_->is_filler(address)
+                                         ? nullptr
+                                         : self.inspector.code.instruction_at(address);
+    self.tracer_->begin_step(instruction, replaced);
+    if (instruction != nullptr && instruction->selects()) {
+      self.selections.count(address, *instruction->condition, self.engine.eflags());
     }
-    if (instruction.uses_fpu) step.floats = engine.float_operands(instruction);
-  }
-
-  static void on_access(uc_engine*, uc_mem_type type, std::uint64_t at, int size,
-                        std::int64_t written, void* data) {
-    Core& self = *static_cast<Core*>(data);
-    if (!self.in_step_) return;
-    const Address address{static_cast<std::uint32_t>(at)};
-    Access access{{address, address + static_cast<std::uint32_t>(size)}, type == UC_MEM_WRITE};
-    const void* value = access.write ? static_cast<void*>(&written) : self.memory_.at(address);
-    std::memcpy(&access.value, value, std::min<std::size_t>(access.range.size(), 8));
-    self.trace_->add_access(access);
+    if (breakpoint != nullptr && breakpoint->hooked) self.visit(*breakpoint);
   }
 
   struct Hook {
@@ -390,7 +362,6 @@ class Machine::Core {
   Machine& machine_;
   Memory& memory_;
   Arena arena_;
-  Trace* trace_;
   Stack stack_;
   Fiber fiber_{serve, this};
   const Stop* parked_at_ = nullptr;
@@ -402,7 +373,7 @@ class Machine::Core {
   std::deque<Hook> hooks_;
   RepairRun repair_run_{engine, memory_};
   void (*unfinished_repair_)(RepairRun&) = nullptr;
-  AddressRange last_step_;
+  std::optional<Tracer> tracer_;
   std::uint32_t runs_ = 0;
   std::uint32_t generation_ = 0;
   bool leaving_ = false;
@@ -410,7 +381,6 @@ class Machine::Core {
   bool needs_translation_ = false;
   bool went_further_ = true;
   bool wrote_to_code_ = false;
-  bool in_step_ = false;
 };
 
 Machine::Machine(Memory& memory, const Arena& arena, Options options)

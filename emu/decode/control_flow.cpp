@@ -2,84 +2,12 @@
 
 #include <functional>
 
+#include "emu/decode/final_calls.hpp"
 #include "emu/decode/jump_table.hpp"
-#include "emu/image/known_functions.hpp"
 #include "emu/support/files.hpp"
 
 namespace doppel::emu {
 namespace {
-
-std::optional<Instruction> code_at(const Image& image, Address address) {
-  if (!image.is_code(address)) return {};
-  std::optional<Instruction> instruction = decode(image.from(address), address);
-  return instruction && instruction->mnemonic == "int3" ? std::nullopt : instruction;
-}
-
-bool never_returns(const KnownFunction* function) {
-  return function != nullptr && !function->returns;
-}
-
-/// Finds callees whose every path ends the process or throws. Missing code may return.
-class FinalCalls {
- public:
-  explicit FinalCalls(const Image& image) : image_(image) {}
-
-  bool is_final(const Instruction& call, int depth = 0) {
-    if (const Import* import = import_reached(image_, call)) {
-      return never_returns(find_known_function(*import));
-    }
-    if (!call.target) return false;
-    const auto name = image_.names.find(*call.target);
-    if (name != image_.names.end() && never_returns(find_known_symbol(name->second))) return true;
-    if (depth == depth_limit) return false;
-    const auto [known, added] = known_.try_emplace({*call.target, depth}, false);
-    if (added) known->second = always_ends(*call.target, depth + 1);
-    return known->second;
-  }
-
- private:
-  static constexpr int depth_limit = 3;
-  static constexpr std::size_t size_limit = 200;
-
-  /// TerminateProcess(GetCurrentProcess(), ...), as the C runtime's fatal errors end.
-  [[nodiscard]] bool kills_own_process(const Instruction& call) const {
-    const auto calls = [&](const std::optional<Instruction>& instruction, std::string_view name) {
-      const Import* import = instruction ? import_reached(image_, *instruction) : nullptr;
-      return import != nullptr && import->name == name;
-    };
-    if (call.flow != Flow::call || !calls(call, "GetCurrentProcess")) return false;
-    const std::optional<Instruction> push = code_at(image_, call.next());
-    return push && push->text == "push eax" &&
-           calls(code_at(image_, push->next()), "TerminateProcess");
-  }
-
-  bool always_ends(Address entry, int depth) {
-    std::set<Address> seen;
-    std::vector<Address> open{entry};
-    bool ends = false;
-    while (!open.empty()) {
-      const Address address = open.back();
-      open.pop_back();
-      if (!seen.insert(address).second) continue;
-      const std::optional<Instruction> instruction = code_at(image_, address);
-      if (!instruction || seen.size() > size_limit) return false;
-      const bool leaves =
-          instruction->flow == Flow::call || import_reached(image_, *instruction) != nullptr;
-      if (instruction->text == "int 0x29" || kills_own_process(*instruction) ||
-          (leaves && is_final(*instruction, depth))) {
-        ends = true;
-        continue;
-      }
-      const std::vector<Address> next = ControlFlow{}.successors(*instruction);
-      if (next.empty()) return false;
-      open.insert(open.end(), next.begin(), next.end());
-    }
-    return ends;
-  }
-
-  const Image& image_;
-  std::map<std::pair<Address, int>, bool> known_;
-};
 
 ControlFlow explore(const Image& image, Address entry, const std::function<bool(Address)>& enters) {
   ControlFlow flow;
@@ -123,6 +51,12 @@ ControlFlow explore(const Image& image, Address entry, const std::function<bool(
 }
 
 }  // namespace
+
+std::optional<Instruction> code_at(const Image& image, Address address) {
+  if (!image.is_code(address)) return {};
+  std::optional<Instruction> instruction = decode(image.from(address), address);
+  return instruction && instruction->op == Op::int3 ? std::nullopt : instruction;
+}
 
 std::vector<Address> ControlFlow::successors(const Instruction& instruction) const {
   if (instruction.flow == Flow::ret || instruction.flow == Flow::trap ||
@@ -175,9 +109,7 @@ const Import* import_reached(const Image& image, const Instruction& instruction)
   }
   if (last->operands.size() != 1) return nullptr;
   const Operand& slot = last->operands[0];
-  const bool absolute =
-      slot.kind == Operand::Kind::memory && !slot.base && !slot.index && !slot.in_fs;
-  return absolute ? image.import_at(Address{slot.value}) : nullptr;
+  return slot.is_absolute() ? image.import_at(Address{slot.value}) : nullptr;
 }
 
 }  // namespace doppel::emu

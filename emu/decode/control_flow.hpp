@@ -23,6 +23,9 @@ struct ControlFlow {
   [[nodiscard]] std::vector<Address> successors(const Instruction& instruction) const;
 };
 
+/// The instruction at `address`; nothing outside code, and for `int3` filler.
+std::optional<Instruction> code_at(const Image& image, Address address);
+
 /// Follows branches, jumps (tail calls too) and jump tables from `entry`. It does not enter
 /// `stops`, `int3` filler or undecodable bytes, and does not go on after a call that cannot return.
 ControlFlow follow(const Image& image, Address entry, const std::set<Address>& stops = {});

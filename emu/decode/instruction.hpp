@@ -16,6 +16,9 @@ namespace doppel::emu {
 /// The state that instructions read and write, a bit each. Bits 0 to 31 are the bytes of the
 /// general registers (4 * register + byte).
 using StateSet = std::uint64_t;
+inline constexpr StateSet al_state = 1;
+inline constexpr StateSet ah_state = 2;
+inline constexpr StateSet general_state = 0xFFFFFFFF;
 inline constexpr StateSet flags_state = StateSet{1} << 32;  ///< The arithmetic flags, as one.
 inline constexpr StateSet x87_state = StateSet{1} << 33;    ///< The x87 stack and status, as one.
 constexpr StateSet xmm_state(std::uint32_t index) { return StateSet{1} << (34 + index); }
@@ -45,6 +48,10 @@ struct Operand {
 
   [[nodiscard]] bool is_register(Register whole) const {
     return kind == Kind::general_register && reg == whole && size == 4;
+  }
+  /// Memory at a fixed address.
+  [[nodiscard]] bool is_absolute() const {
+    return kind == Kind::memory && !base && !index && !in_fs;
   }
   /// Whether both name the same register, number or memory.
   [[nodiscard]] bool same_as(const Operand& other) const;
@@ -91,6 +98,8 @@ struct Instruction {
   [[nodiscard]] bool compares_into_status() const;
   /// or into EFLAGS.
   [[nodiscard]] bool compares_into_flags() const;
+  /// Whether it is `fld` or one of its kin, which push a number on the x87 stack.
+  [[nodiscard]] bool loads_x87() const;
   /// Whether it changes nothing: `nop`, `mov edi, edi`, `lea ecx, [ecx]`.
   [[nodiscard]] bool is_padding() const;
   /// Whether its memory operand is a float or a double.

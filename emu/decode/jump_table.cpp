@@ -4,8 +4,6 @@
 #include <cstring>
 #include <functional>
 
-#include "emu/support/words.hpp"
-
 // Compilers spell a switch in many ways, so no pattern is matched. Each short path to the jump is
 // run on sets of values instead: a range check makes the index a finite set, and the arithmetic
 // and loads after it turn that into the set of targets.
@@ -18,7 +16,7 @@ constexpr std::size_t path_length = 20;
 constexpr std::size_t path_limit = 32;
 
 using Numbers = std::set<std::uint32_t>;
-using Step = std::function<std::optional<std::uint32_t>(std::uint32_t)>;
+using Transform = std::function<std::optional<std::uint32_t>(std::uint32_t)>;
 
 /// What no run can change: a function pointer in writable data is not a jump table.
 std::optional<std::uint32_t> constant_at(const Image& image, Address address, std::uint32_t size) {
@@ -45,11 +43,11 @@ class PathValues {
     if (instruction.flow == Flow::branch) bound(instruction, next == instruction.target);
     const std::optional<Id> result = result_of(instruction);
     if ((instruction.writes & flags_state) != 0 || instruction.flow == Flow::call) compared_ = {};
-    if (is_one_of(instruction.mnemonic, "cmp sub")) {
+    if (instruction.is(Op::cmp, Op::sub)) {
       compared_ = {read(instruction.operands[0]), read(instruction.operands[1])};
     }
-    pushed_ = instruction.mnemonic == "push" ? std::optional(read(instruction.operands[0]))
-                                             : std::nullopt;
+    pushed_ =
+        instruction.op == Op::push ? std::optional(read(instruction.operands[0])) : std::nullopt;
     forget(instruction);
     if (!result) return;
     const Operand& target = instruction.operands[0];
@@ -66,7 +64,7 @@ class PathValues {
       return of(operand.reg);
     if (operand.kind != Operand::Kind::memory) return add({});
     for (const auto& [slot, id] : slots_) {
-      if (slot->text == operand.text) return id;
+      if (slot->same_as(operand)) return id;
     }
     const Id loaded = derive(address_of(operand), [this, size = operand.size](std::uint32_t at) {
       return constant_at(image_, Address{at}, size);
@@ -98,7 +96,7 @@ class PathValues {
   struct Value {
     std::optional<Numbers> numbers;
     Id source = 0;
-    Step step;
+    Transform step;
     std::uint32_t table = 0;
   };
 
@@ -106,7 +104,7 @@ class PathValues {
     values_.push_back(std::move(value));
     return values_.size() - 1;
   }
-  Id derive(Id source, Step step) { return add({.source = source, .step = std::move(step)}); }
+  Id derive(Id source, Transform step) { return add({.source = source, .step = std::move(step)}); }
   [[nodiscard]] Id of(Register reg) const { return registers_[static_cast<std::size_t>(reg)]; }
 
   [[nodiscard]] std::optional<std::uint32_t> single(Id id) const {
@@ -130,35 +128,41 @@ class PathValues {
 
   /// Widths are ignored: a compiler that checks or loads AL has made sure of the rest of EAX.
   std::optional<Id> result_of(const Instruction& instruction) {
-    const std::string_view name = instruction.mnemonic;
     const std::vector<Operand>& operands = instruction.operands;
-    if (name == "pop") return pushed_;
-    if (is_one_of(name, "mov movzx movsx")) return read(operands[1]);
-    if (name == "lea") return address_of(operands[1]);
-    if (!is_one_of(name, "add sub and shl shr inc dec neg")) return {};
+    if (instruction.op == Op::pop) return pushed_;
+    if (instruction.is(Op::mov, Op::movzx, Op::movsx)) return read(operands[1]);
+    if (instruction.op == Op::lea) return address_of(operands[1]);
+    if (!instruction.is(Op::add, Op::sub, Op::and_, Op::shl, Op::shr, Op::inc, Op::dec, Op::neg))
+      return {};
     const std::optional<std::uint32_t> known = operands.size() == 1 ? 1 : single(read(operands[1]));
     if (!known) return {};
     const std::uint32_t right = *known;
     const Id left = read(operands[0]);
-    if (name == "and" && right < entry_limit && !numbers(left)) {
+    if (instruction.op == Op::and_ && right < entry_limit && !numbers(left)) {
       Numbers masked;
       for (std::uint32_t number = 0; number <= right; ++number) masked.insert(number & right);
       return add({.numbers = masked});
     }
-    return derive(left, [name, right](std::uint32_t number) {
-      if (name == "and") return number & right;
-      if (name == "shl") return number << (right & 31);
-      if (name == "shr") return number >> (right & 31);
-      if (name == "neg") return 0 - number;
-      return name == "add" || name == "inc" ? number + right : number - right;
+    return derive(left, [op = instruction.op, right](std::uint32_t number) {
+      switch (op) {
+        case Op::and_: return number & right;
+        case Op::shl: return number << (right & 31);
+        case Op::shr: return number >> (right & 31);
+        case Op::neg: return 0 - number;
+        case Op::add:
+        case Op::inc: return number + right;
+        default: return number - right;
+      }
     });
   }
 
   void bound(const Instruction& branch, bool taken) {
     const std::optional<std::uint32_t> limit = compared_ ? single(compared_->second) : std::nullopt;
     if (!limit || *limit >= entry_limit) return;
-    const bool inclusive = branch.mnemonic == (taken ? "jbe" : "ja");
-    if (!inclusive && branch.mnemonic != (taken ? "jb" : "jae")) return;
+    if (!branch.condition) return;
+    const Condition held = taken ? *branch.condition : negated(*branch.condition);
+    const bool inclusive = held == Condition::be;
+    if (!inclusive && held != Condition::b) return;
     const std::optional<Numbers> before = numbers(compared_->first);
     Numbers allowed;
     for (std::uint32_t number = 0; number < *limit + (inclusive ? 1 : 0); ++number) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <string_view>
 
 namespace doppel::emu {
 namespace {
@@ -61,10 +60,9 @@ class Dependencies {
 };
 
 bool only_moves(const Instruction& instruction) {
-  static const std::set<std::string_view> moves{"mov",    "push",   "pop",    "xchg",  "pushal",
-                                                "popal",  "movd",   "movq",   "movss", "movsd",
-                                                "movaps", "movups", "movapd", "fld",   "fxch"};
-  return moves.contains(instruction.mnemonic);
+  return instruction.is(Op::mov, Op::push, Op::pop, Op::xchg, Op::pusha, Op::popa, Op::movs,
+                        Op::movd, Op::movq, Op::movss, Op::movsd, Op::movaps, Op::movups,
+                        Op::movapd, Op::fld, Op::fxch);
 }
 
 bool inputs_differ(const Trace& first, const Trace& second, std::size_t index) {
@@ -116,7 +114,7 @@ std::optional<std::size_t> garbage_source(const Trace& first, const Trace& secon
   for (const std::size_t index : steps) {
     if (!inputs_differ(first, second, index)) continue;
     // `push ecx` only makes room for a local: the read of that local says more.
-    if (earliest && first.steps[index].instruction->mnemonic == "push") continue;
+    if (earliest && first.steps[index].instruction->op == Op::push) continue;
     earliest = index;
   }
   return earliest;

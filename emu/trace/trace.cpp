@@ -30,8 +30,7 @@ std::string Trace::describe(const Step& step) const {
   }
   std::size_t floats = 0;
   for (const Operand& operand : instruction.operands) {
-    if (operand.text.starts_with("xmm") && operand.kind == Operand::Kind::other_register &&
-        floats < step.floats.size()) {
+    if (operand.bank == Operand::Bank::xmm && floats < step.floats.size()) {
       const double value = step.floats[floats++];
       if (operand.read) values.push_back(fmt::format("{} = {}", operand.text, value));
     }

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "emu/analysis/prototype.hpp"
+#include "emu/analysis/outline.hpp"
 
 namespace doppel::draft {
 

@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "emu/analysis/prototype.hpp"
+#include "emu/analysis/outline.hpp"
 #include "emu/analysis/reach.hpp"
 #include "emu/image/names.hpp"
 #include "tests/static/fixtures.hpp"
