@@ -69,10 +69,10 @@ Frame Frame::at_entry() {
   return frame;
 }
 
-Slot Frame::slot(std::uint32_t offset) const {
+StackWord Frame::slot(std::uint32_t offset) const {
   if (const auto found = slots.find(offset); found != slots.end()) return found->second;
   const std::optional<InputId> input = stack_input(offset);
-  return input && offset % 4 == 0 ? Slot{.value = Value::of_input(*input)} : Slot{};
+  return input && offset % 4 == 0 ? StackWord{.value = Value::of_input(*input)} : StackWord{};
 }
 
 bool Frame::join(const Frame& other) {
@@ -82,7 +82,7 @@ bool Frame::join(const Frame& other) {
   }
   for (const auto& entry : other.slots) slots.try_emplace(entry.first, slot(entry.first));
   for (auto& [offset, mine] : slots) {
-    const Slot theirs = other.slot(offset);
+    const StackWord theirs = other.slot(offset);
     mine = {joined(mine.value, theirs.value), mine.saved || theirs.saved,
             mine.outgoing && theirs.outgoing};
   }

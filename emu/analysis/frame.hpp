@@ -41,12 +41,12 @@ struct Value {
 
 Value sum(const Value& left, const Value& right);
 
-struct Slot {
+struct StackWord {
   Value value;
   bool saved = false;     ///< A push of a register as it came in: a save, or room for a local.
   bool outgoing = false;  ///< Pushed, or stored through ESP, and not yet given to a call.
 
-  bool operator==(const Slot&) const = default;
+  bool operator==(const StackWord&) const = default;
 };
 
 /// What is known before one instruction.
@@ -55,7 +55,7 @@ struct Frame {
   static constexpr std::uint32_t lost_stack = 0xC0000000;
 
   std::array<Value, 8> registers;
-  std::map<std::uint32_t, Slot> slots;
+  std::map<std::uint32_t, StackWord> slots;
   std::int32_t x87_depth = 0;
   StateSet untouched = 0;  ///< Not written on some path, or left over from a call.
   StateSet unread = 0;     ///< Written and not used since, on some path.
@@ -66,7 +66,7 @@ struct Frame {
   Value& operator[](Register reg) { return registers[static_cast<std::size_t>(reg)]; }
   const Value& operator[](Register reg) const { return registers[static_cast<std::size_t>(reg)]; }
   [[nodiscard]] std::uint32_t esp() const { return (*this)[Register::esp].offset; }
-  [[nodiscard]] Slot slot(std::uint32_t offset) const;
+  [[nodiscard]] StackWord slot(std::uint32_t offset) const;
 
   /// Keeps what holds for `other` too. Returns whether anything changed.
   bool join(const Frame& other);

@@ -32,15 +32,15 @@ ImportShape known_shape(const KnownFunction& function) {
 
 }  // namespace
 
-Parameter ImportShape::use_of(std::uint32_t dword) const {
+ParameterUse ImportShape::use_of(std::uint32_t dword) const {
   const BufferArgument* buffer = known != nullptr ? known->buffer_at(dword) : nullptr;
-  if (buffer == nullptr) return {.kind = Parameter::Kind::integer, .size = 4};
+  if (buffer == nullptr) return {.kind = ParameterUse::Kind::integer, .size = 4};
   const std::uint32_t size = std::max(buffer->fixed_count, 1U) * buffer->unit;
-  Parameter use{.kind = Parameter::Kind::pointer,
-                .size = 4,
-                .read = buffer->read ? size : 0,
-                .written = buffer->written ? size : 0,
-                .certain = true};
+  ParameterUse use{.kind = ParameterUse::Kind::pointer,
+                   .size = 4,
+                   .read = buffer->read ? size : 0,
+                   .written = buffer->written ? size : 0,
+                   .certain = true};
   if (buffer->fixed_count == 0) use.element = static_cast<std::uint8_t>(buffer->unit);
   return use;
 }

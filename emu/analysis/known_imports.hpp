@@ -18,7 +18,7 @@ struct ImportShape {
   const KnownFunction* known = nullptr;
 
   /// How the import uses a dword of its arguments.
-  [[nodiscard]] Parameter use_of(std::uint32_t dword) const;
+  [[nodiscard]] ParameterUse use_of(std::uint32_t dword) const;
 };
 
 ImportShape shape_of(const Import& import);

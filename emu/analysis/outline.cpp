@@ -20,8 +20,8 @@ bool is_compiler_helper(const Image& image, Address function, const Usage& usage
          usage.inputs.contains(static_cast<InputId>(Register::ebp));
 }
 
-std::vector<Global> globals_in(const Image& image, const Scan& code) {
-  std::map<Address, Global> found;
+std::vector<GlobalUse> globals_in(const Image& image, const Scan& code) {
+  std::map<Address, GlobalUse> found;
   for (const Fact& fact : code.facts) {
     const bool read = fact.kind == Fact::Kind::read;
     const bool written = fact.kind == Fact::Kind::write;
@@ -30,7 +30,7 @@ std::vector<Global> globals_in(const Image& image, const Scan& code) {
       continue;
     const Instruction& user = code.flow.instructions.at(fact.site);
     const bool real = fact.size != 0 && user.accesses_real();
-    Global& global = found[fact.target];
+    GlobalUse& global = found[fact.target];
     global = {fact.target,
               std::max(global.size, fact.size),
               global.read || read,
@@ -38,13 +38,13 @@ std::vector<Global> globals_in(const Image& image, const Scan& code) {
               global.indexed || fact.indexed,
               global.real || real};
   }
-  std::vector<Global> globals;
+  std::vector<GlobalUse> globals;
   for (const auto& [address, global] : found) {
     if (globals.empty() || address - globals.back().address >= globals.back().size) {
       globals.push_back(global);
       continue;
     }
-    Global& whole = globals.back();
+    GlobalUse& whole = globals.back();
     whole = {whole.address,
              std::max(whole.size, address - whole.address + global.size),
              whole.read || global.read,
@@ -89,13 +89,13 @@ FunctionOutline outline(const Image& image, Address function) {
            .compiler_helper = is_compiler_helper(image, fact.target, analysis.of(fact.target))});
     }
   }
-  for (const Callee& callee : result.callees) {
+  for (const CalleeOutline& callee : result.callees) {
     if (!callee.compiler_helper) continue;
     // The stack cookie is no input.
     for (const Fact& fact : scan(image, callee.address).facts) {
       if (fact.site != callee.address || fact.kind != Fact::Kind::read) continue;
       std::erase_if(result.globals,
-                    [&](const Global& global) { return global.address == fact.target; });
+                    [&](const GlobalUse& global) { return global.address == fact.target; });
     }
   }
   return result;

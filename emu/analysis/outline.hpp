@@ -8,7 +8,7 @@
 namespace doppel::emu {
 
 /// A run of writable image data that a function uses.
-struct Global {
+struct GlobalUse {
   Address address;
   std::uint32_t size = 0;  ///< 0 if only its address is taken.
   bool read = false;
@@ -17,7 +17,7 @@ struct Global {
   bool real = false;
 };
 
-struct Callee {
+struct CalleeOutline {
   Address address;  ///< For an import, its slot.
   const Import* import = nullptr;
   Prototype prototype;
@@ -28,8 +28,8 @@ struct Callee {
 struct FunctionOutline {
   Address address;
   Prototype prototype;
-  std::vector<Global> globals;  ///< Those of the function itself, not of its callees.
-  std::vector<Callee> callees;
+  std::vector<GlobalUse> globals;  ///< Those of the function itself, not of its callees.
+  std::vector<CalleeOutline> callees;
 };
 
 /// Infers all of this from the code alone. Throws Error if there is no code at the address.

@@ -9,7 +9,7 @@
 namespace doppel::emu {
 namespace {
 
-using Convention = Prototype::Convention;
+using CallStyle = Prototype::CallStyle;
 using Result = Prototype::Result;
 
 constexpr StateSet eax_state = state_of(Register::eax);
@@ -83,16 +83,16 @@ void infer_result(const Image& image, Address function, const Usage& usage, Prot
 void infer_parameters(const Usage& usage, Prototype& prototype) {
   const auto add = [&](InputId id) {
     const auto found = usage.inputs.find(id);
-    Parameter parameter = found != usage.inputs.end() ? found->second : Parameter{};
+    ParameterUse parameter = found != usage.inputs.end() ? found->second : ParameterUse{};
     if (usage.addressed.contains(id))
-      parameter.kind = std::max(parameter.kind, Parameter::Kind::integer);
+      parameter.kind = std::max(parameter.kind, ParameterUse::Kind::integer);
     const bool sized =
-        parameter.kind == Parameter::Kind::integer || parameter.kind == Parameter::Kind::real;
+        parameter.kind == ParameterUse::Kind::integer || parameter.kind == ParameterUse::Kind::real;
     if (!sized || parameter.size == 0 || (id < first_stack_input && parameter.size > 4))
       parameter.size = 4;
     if (id < first_stack_input) parameter.reg = all_registers[id];
-    if (parameter.reg && parameter.kind == Parameter::Kind::real)
-      parameter.kind = Parameter::Kind::integer;
+    if (parameter.reg && parameter.kind == ParameterUse::Kind::real)
+      parameter.kind = ParameterUse::Kind::integer;
     prototype.parameters.push_back(parameter);
   };
   for (const Register reg : {Register::ecx, Register::edx, Register::eax, Register::ebx,
@@ -117,16 +117,16 @@ void infer_parameters(const Usage& usage, Prototype& prototype) {
   }
 }
 
-Convention convention_of(const Prototype& prototype) {
+CallStyle convention_of(const Prototype& prototype) {
   std::vector<Register> registers;
-  for (const Parameter& parameter : prototype.parameters) {
+  for (const ParameterUse& parameter : prototype.parameters) {
     if (parameter.reg) registers.push_back(*parameter.reg);
   }
-  if (registers.empty()) return prototype.popped != 0 ? Convention::stdcall : Convention::cdecl;
+  if (registers.empty()) return prototype.popped != 0 ? CallStyle::stdcall : CallStyle::cdecl;
   const bool cleans = prototype.popped != 0 || registers.size() == prototype.parameters.size();
-  if (cleans && registers == std::vector{Register::ecx}) return Convention::thiscall;
-  if (cleans && registers == std::vector{Register::ecx, Register::edx}) return Convention::fastcall;
-  return Convention::registers;
+  if (cleans && registers == std::vector{Register::ecx}) return CallStyle::thiscall;
+  if (cleans && registers == std::vector{Register::ecx, Register::edx}) return CallStyle::fastcall;
+  return CallStyle::registers;
 }
 
 }  // namespace
@@ -138,7 +138,7 @@ Prototype function_prototype(UsageAnalysis& analysis, Address function) {
   infer_result(analysis.image(), function, usage, prototype);
   prototype.convention = convention_of(prototype);
   // A register that is only passed on may be a leftover that a callee never wanted.
-  const auto doubtful = [](const Parameter& parameter) {
+  const auto doubtful = [](const ParameterUse& parameter) {
     return parameter.reg && !parameter.certain;
   };
   prototype.convention_certain =
@@ -158,7 +158,7 @@ Prototype import_prototype(const Import& import, const Usage& caller) {
   const ImportCall call = seen != caller.imports.end() ? seen->second : ImportCall{};
   const std::uint32_t dwords = shape.dwords.value_or(call.dwords);
   const bool pops = shape.pops.value_or(call.pops);
-  Prototype prototype{.convention = pops ? Convention::stdcall : Convention::cdecl,
+  Prototype prototype{.convention = pops ? CallStyle::stdcall : CallStyle::cdecl,
                       .popped = pops ? 4 * dwords : 0,
                       .result = shape.result.value_or(Result::eax),
                       .convention_certain = shape.pops.has_value(),
@@ -166,7 +166,7 @@ Prototype import_prototype(const Import& import, const Usage& caller) {
                       .result_certain = shape.result.has_value()};
   if (shape.real_arguments) {
     prototype.parameters.assign(dwords / 2,
-                                {.kind = Parameter::Kind::real, .size = 8, .certain = true});
+                                {.kind = ParameterUse::Kind::real, .size = 8, .certain = true});
   } else {
     for (std::uint32_t i = 0; i < dwords; ++i) prototype.parameters.push_back(shape.use_of(i));
   }
@@ -175,7 +175,7 @@ Prototype import_prototype(const Import& import, const Usage& caller) {
   return prototype;
 }
 
-std::string_view name_of(Convention convention) {
+std::string_view name_of(CallStyle convention) {
   constexpr std::array names{"cdecl", "stdcall", "thiscall", "fastcall", "registers"};
   return names[static_cast<std::size_t>(convention)];
 }
@@ -185,7 +185,7 @@ std::string_view name_of(Result result) {
   return names[static_cast<std::size_t>(result)];
 }
 
-std::string_view name_of(Parameter::Kind kind) {
+std::string_view name_of(ParameterUse::Kind kind) {
   constexpr std::array names{"unused", "integer", "real", "pointer", "function"};
   return names[static_cast<std::size_t>(kind)];
 }

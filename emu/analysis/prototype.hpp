@@ -20,7 +20,7 @@ struct Member {
 };
 
 /// How a function uses one incoming value.
-struct Parameter {
+struct ParameterUse {
   enum class Kind : std::uint8_t { unused, integer, real, pointer, function };
 
   Kind kind = Kind::unused;
@@ -36,13 +36,13 @@ struct Parameter {
 
 /// What the code of a function, and of its callers and callees, shows of its declaration.
 struct Prototype {
-  enum class Convention : std::uint8_t { cdecl, stdcall, thiscall, fastcall, registers };
+  enum class CallStyle : std::uint8_t { cdecl, stdcall, thiscall, fastcall, registers };
   enum class Result : std::uint8_t { none, al, eax, edx_eax, st0 };
 
-  Convention convention{};
-  std::vector<Parameter> parameters;  ///< Registers first. A 64-bit integer counts as two.
-  std::uint32_t popped = 0;           ///< Bytes of arguments that the function removes.
-  bool variadic = false;              ///< More arguments may follow the parameters.
+  CallStyle convention{};
+  std::vector<ParameterUse> parameters;  ///< Registers first. A 64-bit integer counts as two.
+  std::uint32_t popped = 0;              ///< Bytes of arguments that the function removes.
+  bool variadic = false;                 ///< More arguments may follow the parameters.
   Result result{};
   bool convention_certain = false;
   bool count_certain = false;
@@ -50,9 +50,9 @@ struct Prototype {
   std::vector<std::string> notes;  ///< What a person should look at, a sentence each.
 };
 
-std::string_view name_of(Prototype::Convention convention);
+std::string_view name_of(Prototype::CallStyle convention);
 std::string_view name_of(Prototype::Result result);
-std::string_view name_of(Parameter::Kind kind);
+std::string_view name_of(ParameterUse::Kind kind);
 
 class UsageAnalysis;
 struct Usage;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "emu/analysis/stepper.hpp"
+#include "emu/analysis/usage_tracker.hpp"
 
 namespace doppel::emu {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 void forget_captured_registers(Usage& usage) {
   for (const Register reg : {Register::ebx, Register::esi, Register::edi}) {
     const auto found = usage.inputs.find(static_cast<InputId>(reg));
-    if (found == usage.inputs.end() || found->second.kind != Parameter::Kind::integer) return;
+    if (found == usage.inputs.end() || found->second.kind != ParameterUse::Kind::integer) return;
   }
   usage.inputs.erase(usage.inputs.begin(), usage.inputs.lower_bound(first_stack_input));
 }
@@ -53,7 +53,7 @@ const Usage& UsageAnalysis::of(Address function, int depth) {
   for (Usage unsettled; !open.empty();) {
     const Instruction& instruction = flow.instructions.at(open.extract(open.begin()).value());
     Frame frame = frames.at(instruction.address);
-    Stepper(*this, depth, frame, unsettled).run(instruction);
+    UsageTracker(*this, depth, frame, unsettled).run(instruction);
     for (const Address next : flow.successors(instruction)) {
       if (!flow.instructions.contains(next)) continue;
       const auto [known, added] = frames.try_emplace(next, frame);
@@ -64,7 +64,7 @@ const Usage& UsageAnalysis::of(Address function, int depth) {
   for (const auto& [address, before] : frames) {
     const Instruction& instruction = flow.instructions.at(address);
     Frame frame = before;
-    Stepper(*this, depth, frame, usage).run(instruction);
+    UsageTracker(*this, depth, frame, usage).run(instruction);
     for (const Address next : flow.successors(instruction)) {
       const auto after = frames.find(next);
       if (after == frames.end() ? instruction.flow != Flow::call

@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "emu/decode/control_flow.hpp"
 #include "emu/analysis/frame.hpp"
 #include "emu/analysis/prototype.hpp"
+#include "emu/decode/control_flow.hpp"
 
 namespace doppel::emu {
 
@@ -17,11 +17,11 @@ struct ImportCall {
 
 /// What a function does with its inputs, and leaves behind.
 struct Usage {
-  std::map<InputId, Parameter> inputs;  ///< Those that it uses.
-  std::set<InputId> addressed;          ///< Stack inputs whose address it takes.
-  std::optional<InputId> variadic;      ///< The one at which it starts a `va_list`.
-  std::optional<Frame> exit;            ///< At its returns, if it has any.
-  std::set<std::uint32_t> popped;       ///< By each return.
+  std::map<InputId, ParameterUse> inputs;  ///< Those that it uses.
+  std::set<InputId> addressed;             ///< Stack inputs whose address it takes.
+  std::optional<InputId> variadic;         ///< The one at which it starts a `va_list`.
+  std::optional<Frame> exit;               ///< At its returns, if it has any.
+  std::set<std::uint32_t> popped;          ///< By each return.
   std::map<Address, ImportCall> imports;
   /// All its code was found, and the stack's depth agrees on every path and at every return.
   bool coherent = true;

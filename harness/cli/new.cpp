@@ -13,7 +13,7 @@ using Json = nlohmann::ordered_json;
 
 Json json_of(const emu::Prototype& prototype) {
   Json arguments = Json::array();
-  for (const emu::Parameter& parameter : prototype.parameters) {
+  for (const emu::ParameterUse& parameter : prototype.parameters) {
     arguments.push_back({{"kind", name_of(parameter.kind)},
                          {"in", parameter.reg ? name_of(*parameter.reg) : "stack"},
                          {"size", parameter.size},
@@ -44,7 +44,7 @@ Json json_of(const emu::Image& image, const emu::FunctionOutline& outline) {
               {"prototype", json_of(outline.prototype)},
               {"globals", Json::array()},
               {"callees", Json::array()}};
-  for (const emu::Global& global : outline.globals) {
+  for (const emu::GlobalUse& global : outline.globals) {
     report["globals"].push_back({{"address", format_as(global.address)},
                                  {"name", name_at(global.address)},
                                  {"size", global.size},
@@ -52,7 +52,7 @@ Json json_of(const emu::Image& image, const emu::FunctionOutline& outline) {
                                  {"written", global.written},
                                  {"indexed", global.indexed}});
   }
-  for (const emu::Callee& callee : outline.callees) {
+  for (const emu::CalleeOutline& callee : outline.callees) {
     report["callees"].push_back({{"address", format_as(callee.address)},
                                  {"name", callee.import != nullptr ? Json(callee.import->label())
                                                                    : name_at(callee.address)},

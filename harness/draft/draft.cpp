@@ -16,7 +16,7 @@
 namespace doppel::draft {
 namespace {
 
-using Kind = emu::Parameter::Kind;
+using Kind = emu::ParameterUse::Kind;
 
 constexpr std::size_t listing_limit = 150;
 constexpr std::uint32_t buffer_length = 64;
@@ -25,25 +25,25 @@ std::string literal(std::string_view text) { return quote(as_bytes(text)); }
 std::string_view sureness(bool certain) { return certain ? "certain" : "a guess"; }
 
 /// Whether a pointer is to a run of like elements rather than to a struct.
-bool is_buffer(const emu::Parameter& parameter) {
+bool is_buffer(const emu::ParameterUse& parameter) {
   return parameter.kind == Kind::pointer && parameter.element != 0 && parameter.element <= 8 &&
          std::max(parameter.read, parameter.written) <= 32 &&
          std::ranges::none_of(parameter.members,
                               [](const auto& entry) { return entry.second.pointee_size != 0; });
 }
 
-bool is_real(const emu::Parameter& pointer) {
+bool is_real(const emu::ParameterUse& pointer) {
   return !pointer.members.empty() && pointer.members.begin()->second.real;
 }
 
-std::string plain_type(const emu::Parameter& parameter) {
+std::string plain_type(const emu::ParameterUse& parameter) {
   if (parameter.kind == Kind::function) return "Address";
   if (parameter.kind == Kind::pointer) return parameter.written != 0 ? "void*" : "const void*";
   return scalar_type(parameter.size, parameter.kind == Kind::real,
                      !parameter.zero_extended || parameter.size == 4);
 }
 
-std::string describe(const emu::Parameter& parameter) {
+std::string describe(const emu::ParameterUse& parameter) {
   std::string text(parameter.reg ? fmt::format("in {}, ", name_of(*parameter.reg)) : "");
   if (parameter.kind == Kind::unused) return text + "never read";
   text += name_of(parameter.kind);
@@ -71,9 +71,9 @@ class Writer {
   }
 
   Draft write() && {
-    for (const emu::Parameter& parameter : prototype_.parameters) add_parameter(parameter);
-    for (const emu::Global& global : outline_.globals) add_global(global);
-    for (const emu::Callee& callee : outline_.callees) add_callee(callee);
+    for (const emu::ParameterUse& parameter : prototype_.parameters) add_parameter(parameter);
+    for (const emu::GlobalUse& global : outline_.globals) add_global(global);
+    for (const emu::CalleeOutline& callee : outline_.callees) add_callee(callee);
     const std::string result = result_type(prototype_.result);
     std::vector<std::string> quoted;
     std::ranges::transform(arguments_, std::back_inserter(quoted), literal);
@@ -135,9 +135,9 @@ class Writer {
     return text;
   }
 
-  void add_parameter(const emu::Parameter& parameter) {
+  void add_parameter(const emu::ParameterUse& parameter) {
     const bool is_this = arguments_.empty() &&
-                         prototype_.convention == emu::Prototype::Convention::thiscall &&
+                         prototype_.convention == emu::Prototype::CallStyle::thiscall &&
                          parameter.kind == Kind::pointer && !is_buffer(parameter);
     const std::string name =
         is_this ? "self" : identifiers_.take("", fmt::format("arg{}", arguments_.size() + 1));
@@ -146,7 +146,7 @@ class Writer {
       clauses_.push_back(fmt::format("input(\"{}\", {})", name, domain));
     };
     const bool any_integer =
-        std::ranges::contains(prototype_.parameters, Kind::integer, &emu::Parameter::kind);
+        std::ranges::contains(prototype_.parameters, Kind::integer, &emu::ParameterUse::kind);
     std::string type = plain_type(parameter);
 
     if (is_buffer(parameter)) {
@@ -180,7 +180,7 @@ class Writer {
     parameters_.push_back(type + " " + name);
   }
 
-  void add_global(const emu::Global& global) {
+  void add_global(const emu::GlobalUse& global) {
     const std::string name = name_for(global.address, "global");
     if (global.size == 0 || global.indexed) {
       globals_ += fmt::format(
@@ -197,7 +197,7 @@ class Writer {
     clauses_.push_back(fmt::format("global(\"{0}\", {1}, {0})", name, global.address));
   }
 
-  void add_callee(const emu::Callee& callee) {
+  void add_callee(const emu::CalleeOutline& callee) {
     const emu::Import* import = callee.import;
     const emu::Prototype& prototype = callee.prototype;
     const std::string label = import != nullptr ? import->label() : image_.describe(callee.address);

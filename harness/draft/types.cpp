@@ -20,18 +20,18 @@ std::string result_type(emu::Prototype::Result result) {
 }
 
 std::string convention_code(const emu::Prototype& prototype) {
-  if (prototype.convention != emu::Prototype::Convention::registers) {
+  if (prototype.convention != emu::Prototype::CallStyle::registers) {
     return std::string(name_of(prototype.convention));
   }
   std::vector<std::string_view> registers;
-  for (const emu::Parameter& parameter : prototype.parameters) {
+  for (const emu::ParameterUse& parameter : prototype.parameters) {
     if (parameter.reg) registers.push_back(name_of(*parameter.reg));
   }
   return fmt::format("registers({}){}", fmt::join(registers, ", "),
                      prototype.popped != 0 ? ".pops()" : "");
 }
 
-std::string struct_code(std::string_view name, const emu::Parameter& pointer) {
+std::string struct_code(std::string_view name, const emu::ParameterUse& pointer) {
   // Reflection takes longer to compile with every field.
   constexpr int field_limit = 48;
   std::string code = fmt::format("struct {} {{\n", name);

@@ -14,6 +14,6 @@ std::string result_type(emu::Prototype::Result result);
 /// "cdecl", "registers(eax, esi).pops()".
 std::string convention_code(const emu::Prototype& prototype);
 /// A struct with a field for each member that the pointer is used to reach.
-std::string struct_code(std::string_view name, const emu::Parameter& pointer);
+std::string struct_code(std::string_view name, const emu::ParameterUse& pointer);
 
 }  // namespace doppel::draft

@@ -32,7 +32,7 @@ class Analysis : public testing::TestWithParam<const char*> {
   [[nodiscard]] std::string signature(std::string_view name) const {
     const Prototype prototype = outline(image, resolve(image, name)).prototype;
     std::vector<std::string> parameters;
-    for (const Parameter& parameter : prototype.parameters) {
+    for (const ParameterUse& parameter : prototype.parameters) {
       std::string& text = parameters.emplace_back(name_of(parameter.kind));
       if (parameter.reg) text = fmt::format("{}:{}", name_of(*parameter.reg), text);
       if (parameter.size != 4) text += std::to_string(parameter.size);
@@ -133,7 +133,7 @@ TEST_P(Analysis, OutlinesGlobalsAndCallees) {
   EXPECT_THAT(roll.callees[0].prototype.parameters, IsEmpty());
   const FunctionOutline twice = outline(image, resolve(image, "damage_twice"));
   ASSERT_EQ(twice.callees.size(), 1U);
-  EXPECT_EQ(twice.callees[0].prototype.convention, Prototype::Convention::thiscall);
+  EXPECT_EQ(twice.callees[0].prototype.convention, Prototype::CallStyle::thiscall);
   EXPECT_TRUE(twice.callees[0].prototype.count_certain);
   EXPECT_FALSE(twice.prototype.count_certain);
 }

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "emu/analysis/known_imports.hpp"
-#include "emu/analysis/stepper.hpp"
+#include "emu/analysis/usage_tracker.hpp"
 
 namespace doppel::emu {
 namespace {
@@ -45,7 +45,7 @@ Aftermath aftermath_of(const Image& image, const Instruction& call) {
 
 }  // namespace
 
-void Stepper::call(const Instruction& instruction) {
+void UsageTracker::call(const Instruction& instruction) {
   const Import* import = import_reached(image_, instruction);
   if (instruction.target == instruction.next()) {
     push({});  // Code that wants its own address.
@@ -60,7 +60,7 @@ void Stepper::call(const Instruction& instruction) {
   }
   if (import == nullptr && !instruction.target) {
     const Value target = load(instruction, instruction.operands.front());
-    use(target, {.kind = Parameter::Kind::function, .size = 4, .certain = true});
+    use(target, {.kind = ParameterUse::Kind::function, .size = 4, .certain = true});
     if (target.kind == Kind::import) import = image_.import_at(Address{target.offset});
   }
   if (instruction.flow == Flow::call) {
@@ -79,13 +79,14 @@ void Stepper::call(const Instruction& instruction) {
   }
 }
 
-void Stepper::pass(const Value& value, const Parameter& how) {
-  if (how.kind == Parameter::Kind::unused) return;
-  const bool pointer = how.kind == Parameter::Kind::pointer;
+void UsageTracker::pass(const Value& value, const ParameterUse& how) {
+  if (how.kind == ParameterUse::Kind::unused) return;
+  const bool pointer = how.kind == ParameterUse::Kind::pointer;
   use(value, pointer && !value.is_input() ? as_integer : how);
   if (value.kind == Kind::stack && frame_.slots.contains(value.offset)) {
     // The callee may fill the local, and `push ecx` may have made room for more of it.
-    const Slot room{.value = Value::of_input(static_cast<InputId>(Register::ecx)), .saved = true};
+    const StackWord room{.value = Value::of_input(static_cast<InputId>(Register::ecx)),
+                         .saved = true};
     frame_.slots[value.offset] = {};
     for (std::uint32_t at = value.offset + 4; frame_.slot(at) == room; at += 4)
       frame_.slots[at] = {};
@@ -99,7 +100,7 @@ void Stepper::pass(const Value& value, const Parameter& how) {
 }
 
 /// A `va_list` is the address just past a format, and is passed soon after that format.
-void Stepper::pass_list(std::uint32_t dword) {
+void UsageTracker::pass_list(std::uint32_t dword) {
   const Value list = frame_.slot(frame_.esp() + 4 * dword).value;
   const std::optional<InputId> first = stack_input(list.offset);
   if (list.kind != Kind::stack || !first) return;
@@ -109,7 +110,7 @@ void Stepper::pass_list(std::uint32_t dword) {
   }
 }
 
-void Stepper::call_function(const Usage& callee) {
+void UsageTracker::call_function(const Usage& callee) {
   const std::uint32_t esp = frame_.esp();
   for (const auto& [id, how] : callee.inputs) {
     // Two arguments alone are more likely a stream and a value to write to it.
@@ -159,13 +160,13 @@ void Stepper::call_function(const Usage& callee) {
   }
 }
 
-std::uint32_t Stepper::outgoing_dwords() const {
+std::uint32_t UsageTracker::outgoing_dwords() const {
   std::uint32_t dwords = 0;
   while (frame_.slot(frame_.esp() + 4 * dwords).outgoing) ++dwords;
   return dwords;
 }
 
-void Stepper::call_unknown(const Instruction& instruction, const Import* import) {
+void UsageTracker::call_unknown(const Instruction& instruction, const Import* import) {
   const ImportShape shape = import != nullptr ? shape_of(*import) : ImportShape{};
   const Aftermath after = aftermath_of(image_, instruction);
   const bool pops = shape.pops.value_or(after.stack_change <= 0);
@@ -200,7 +201,7 @@ void Stepper::call_unknown(const Instruction& instruction, const Import* import)
   frame_.x87_depth += (real ? 1 : 0) - shape.x87_arguments;
 }
 
-void Stepper::leave(std::uint32_t popped) {
+void UsageTracker::leave(std::uint32_t popped) {
   Value result = frame_[Register::eax];
   result.copies &= 0x06;  // `mov eax, ecx` before a return uses ECX; an untouched EAX is no use.
   if (result.copies != 0) use(result, as_integer);

@@ -5,9 +5,9 @@
 namespace doppel::emu {
 
 /// Runs one instruction on what is known, and notes in `usage` what it does with the inputs.
-class Stepper {
+class UsageTracker {
  public:
-  Stepper(UsageAnalysis& analysis, int depth, Frame& frame, Usage& usage)
+  UsageTracker(UsageAnalysis& analysis, int depth, Frame& frame, Usage& usage)
       : analysis_(analysis),
         image_(analysis.image()),
         depth_(depth),
@@ -17,31 +17,31 @@ class Stepper {
   void run(const Instruction& instruction);
 
  private:
-  // stepper.cpp
+  // usage_tracker.cpp
   void compute(const Instruction& instruction);
   Value arithmetic(const Instruction& instruction, const Value& left, const Value& right) const;
   void track_results(const Instruction& instruction);
   Value address_of(const Operand& operand);
   Value load(const Instruction& instruction, const Operand& operand);
   void store(const Operand& operand, const Value& value);
-  void push(const Slot& slot);
-  Slot pop();
+  void push(const StackWord& slot);
+  StackWord pop();
   void set_esp(const Value& value);
-  void note(InputId id, const Parameter& use);
-  void use(const Value& value, const Parameter& how);
+  void note(InputId id, const ParameterUse& use);
+  void use(const Value& value, const ParameterUse& how);
   void dereference(const Value& address, std::uint32_t size, bool written);
   void note_member(const Value& address, const Member& member);
 
-  // stepper_calls.cpp
+  // usage_tracker_calls.cpp
   void call(const Instruction& instruction);
   void call_function(const Usage& callee);
   void call_unknown(const Instruction& instruction, const Import* import);
-  void pass(const Value& value, const Parameter& how);
+  void pass(const Value& value, const ParameterUse& how);
   void pass_list(std::uint32_t dword);
   [[nodiscard]] std::uint32_t outgoing_dwords() const;
   void leave(std::uint32_t popped);
 
-  static inline const Parameter as_integer{.kind = Parameter::Kind::integer, .size = 4};
+  static inline const ParameterUse as_integer{.kind = ParameterUse::Kind::integer, .size = 4};
 
   UsageAnalysis& analysis_;
   const Image& image_;

@@ -1,4 +1,4 @@
-#include "emu/analysis/stepper.hpp"
+#include "emu/analysis/usage_tracker.hpp"
 
 #include <algorithm>
 
@@ -27,17 +27,17 @@ std::int32_t x87_change(const Instruction& instruction) {
   return pops ? -1 : 0;
 }
 
-Parameter use_by(const Instruction& instruction, const Operand& operand) {
+ParameterUse use_by(const Instruction& instruction, const Operand& operand) {
   const bool real = operand.kind == Operand::Kind::memory && instruction.accesses_real();
-  if (real) return {.kind = Parameter::Kind::real, .size = operand.size, .certain = true};
-  return {.kind = Parameter::Kind::integer,
+  if (real) return {.kind = ParameterUse::Kind::real, .size = operand.size, .certain = true};
+  return {.kind = ParameterUse::Kind::integer,
           .size = std::min<std::uint8_t>(operand.high_byte ? 2 : operand.size, 4),
           .zero_extended = instruction.op == Op::movzx};
 }
 
 }  // namespace
 
-void Stepper::run(const Instruction& instruction) {
+void UsageTracker::run(const Instruction& instruction) {
   if (instruction.is_padding()) return;
   track_results(instruction);
   frame_.x87_depth = std::clamp(frame_.x87_depth + x87_change(instruction), -8, 8);
@@ -73,7 +73,7 @@ void Stepper::run(const Instruction& instruction) {
   }
 }
 
-void Stepper::compute(const Instruction& instruction) {
+void UsageTracker::compute(const Instruction& instruction) {
   const std::vector<Operand>& operands = instruction.operands;
   std::array<Value, 2> inputs;
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -117,8 +117,8 @@ void Stepper::compute(const Instruction& instruction) {
   }
 }
 
-Value Stepper::arithmetic(const Instruction& instruction, const Value& left,
-                          const Value& right) const {
+Value UsageTracker::arithmetic(const Instruction& instruction, const Value& left,
+                               const Value& right) const {
   if (instruction.is(Op::xor_, Op::sub) && !instruction.operands[0].read) return constant(0);
   if (instruction.is(Op::inc, Op::dec))
     return sum(left, constant(instruction.op == Op::inc ? 1 : ~0U));
@@ -134,7 +134,7 @@ Value Stepper::arithmetic(const Instruction& instruction, const Value& left,
   return {.kind = number ? Kind::number : Kind::unknown};
 }
 
-void Stepper::track_results(const Instruction& instruction) {
+void UsageTracker::track_results(const Instruction& instruction) {
   const StateSet eax = state_of(Register::eax);
   if ((instruction.writes & eax) != 0) {
     const bool byte = (instruction.writes & eax) == 1;
@@ -163,7 +163,7 @@ void Stepper::track_results(const Instruction& instruction) {
   }
 }
 
-Value Stepper::address_of(const Operand& operand) {
+Value UsageTracker::address_of(const Operand& operand) {
   Value address = constant(0);
   if (operand.base) address = frame_[*operand.base];
   use(address, as_integer);
@@ -177,7 +177,7 @@ Value Stepper::address_of(const Operand& operand) {
   return operand.in_fs || table ? Value{} : sum(address, constant(operand.value));
 }
 
-Value Stepper::load(const Instruction& instruction, const Operand& operand) {
+Value UsageTracker::load(const Instruction& instruction, const Operand& operand) {
   if (operand.kind == Operand::Kind::immediate) return constant(operand.value);
   if (operand.kind == Operand::Kind::general_register) return frame_[operand.reg];
   if (operand.kind != Operand::Kind::memory) return {};
@@ -185,28 +185,28 @@ Value Stepper::load(const Instruction& instruction, const Operand& operand) {
   if (address.kind == Kind::constant && image_.import_at(Address{address.offset}) != nullptr) {
     return {.kind = Kind::import, .offset = address.offset};
   }
-  const Parameter how = use_by(instruction, operand);
+  const ParameterUse how = use_by(instruction, operand);
   dereference(address, operand.size, false);
-  note_member(address, {.size = operand.size, .real = how.kind == Parameter::Kind::real});
+  note_member(address, {.size = operand.size, .real = how.kind == ParameterUse::Kind::real});
   if (is_member(address) && operand.size == 4) {
     return {.kind = Kind::input, .input = address.input, .member = address.offset};
   }
   if (address.kind != Kind::stack) return {};
-  const Slot slot = frame_.slot(address.offset);
+  const StackWord slot = frame_.slot(address.offset);
   for (std::uint32_t at = 0; at < operand.size; at += 4) {
     const std::optional<InputId> input = stack_input(address.offset + at);
     if (!input || frame_.slot((address.offset + at) & ~3U).value != Value::of_input(*input))
       continue;
     // A whole dword that is only moved may yet be used as something narrower.
     const bool moved = operand.size == 4 && instruction.is(Op::mov, Op::push);
-    note(*input, moved                                ? Parameter{.kind = Parameter::Kind::integer}
+    note(*input, moved ? ParameterUse{.kind = ParameterUse::Kind::integer}
                  : at == 0 && address.offset % 4 == 0 ? how
                                                       : as_integer);
   }
   return slot.saved ? Value{} : slot.value;
 }
 
-void Stepper::store(const Operand& operand, const Value& value) {
+void UsageTracker::store(const Operand& operand, const Value& value) {
   if (operand.kind == Operand::Kind::general_register) {
     operand.reg == Register::esp ? set_esp(value) : static_cast<void>(frame_[operand.reg] = value);
     return;
@@ -227,15 +227,17 @@ void Stepper::store(const Operand& operand, const Value& value) {
   }
 }
 
-void Stepper::push(const Slot& slot) { frame_.slots[frame_[Register::esp].offset -= 4] = slot; }
+void UsageTracker::push(const StackWord& slot) {
+  frame_.slots[frame_[Register::esp].offset -= 4] = slot;
+}
 
-Slot Stepper::pop() {
-  const Slot slot = frame_.slot(frame_.esp());
+StackWord UsageTracker::pop() {
+  const StackWord slot = frame_.slot(frame_.esp());
   set_esp(sum(frame_[Register::esp], constant(4)));
   return slot;
 }
 
-void Stepper::set_esp(const Value& value) {
+void UsageTracker::set_esp(const Value& value) {
   const std::uint32_t offset = value.kind == Kind::stack ? value.offset : Frame::lost_stack;
   frame_[Register::esp] = {.kind = Kind::stack, .offset = offset};
   std::erase_if(frame_.slots, [&](const auto& entry) {
@@ -243,8 +245,8 @@ void Stepper::set_esp(const Value& value) {
   });
 }
 
-void Stepper::note(InputId id, const Parameter& use) {
-  Parameter& known = usage_.inputs[id];
+void UsageTracker::note(InputId id, const ParameterUse& use) {
+  ParameterUse& known = usage_.inputs[id];
   if (use.kind > known.kind || (use.kind == known.kind && use.certain)) known.certain = use.certain;
   known.kind = std::max(known.kind, use.kind);
   known.size = std::max(known.size, use.size);
@@ -260,19 +262,19 @@ void Stepper::note(InputId id, const Parameter& use) {
   }
 }
 
-void Stepper::note_member(const Value& address, const Member& member) {
+void UsageTracker::note_member(const Value& address, const Member& member) {
   if (is_member(address) && member.size != 0)
     note(address.input, {.members = {{address.offset, member}}});
 }
 
-void Stepper::use(const Value& value, const Parameter& how) {
+void UsageTracker::use(const Value& value, const ParameterUse& how) {
   if (value.is_input()) note(value.input, how);
   for (InputId id = 0; id < first_stack_input; ++id) {
     if ((value.copies >> id & 1) != 0 && !value.is_input()) note(id, as_integer);
   }
 }
 
-void Stepper::dereference(const Value& address, std::uint32_t size, bool written) {
+void UsageTracker::dereference(const Value& address, std::uint32_t size, bool written) {
   if (address.kind != Kind::input) return;
   const bool field = address.offset < object_limit;
   if (!field && !address.varies && 0 - address.offset > 0x100) return;
@@ -281,7 +283,7 @@ void Stepper::dereference(const Value& address, std::uint32_t size, bool written
     note(address.input, {.members = {{*address.member, {.size = 4, .pointee_size = end}}}});
     return;
   }
-  note(address.input, {.kind = Parameter::Kind::pointer,
+  note(address.input, {.kind = ParameterUse::Kind::pointer,
                        .size = 4,
                        .read = written ? 0 : end,
                        .written = written ? end : 0,
