@@ -15,6 +15,8 @@ struct X87State {
   std::uint32_t control, status, tags;
   std::array<std::uint32_t, 4> last_instruction;
   std::array<std::array<std::uint8_t, 10>, 8> stack;
+
+  bool operator==(const X87State&) const = default;
 };
 
 inline constexpr std::uint16_t all_x87_exceptions = 0x3F;

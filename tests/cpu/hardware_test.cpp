@@ -99,8 +99,7 @@ class Hardware : public testing::Test {
     std::memcpy(&on_host, HostCpu::at(Rig::data), sizeof on_host);
     clear_undefined(instruction, before, on_host);
     clear_undefined(instruction, before, in_machine);
-    if (std::memcmp(&on_host, &in_machine, sizeof on_host) == 0)
-      return undeclared_writes(instruction, before, on_host);
+    if (on_host == in_machine) return undeclared_writes(instruction, before, on_host);
     return differences(before, on_host, in_machine);
   }
 

@@ -303,6 +303,7 @@ CpuState draw_state(const Instruction& instruction, Dice& dice) {
   }
   const std::vector<Operand>& operands = instruction.operands;
   std::vector<std::uint8_t*> vectors;
+  vectors.reserve(state.xmm.size() + 1);
   for (Vector& value : state.xmm) vectors.push_back(value.data());
   if (instruction.is(Op::bt, Op::btc, Op::btr, Op::bts) &&
       operands[0].kind == Operand::Kind::memory &&

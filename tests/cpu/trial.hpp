@@ -26,6 +26,7 @@ struct CpuState {
   alignas(16) std::array<std::uint8_t, 512> memory;
 
   std::uint32_t& operator[](Register reg) { return registers[std::to_underlying(reg)]; }
+  bool operator==(const CpuState&) const = default;
 };
 
 struct Trial {
