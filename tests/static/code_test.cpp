@@ -91,7 +91,8 @@ TEST(Instruction, SeesThroughPrefixesAndKnowsItsKind) {
     EXPECT_EQ(decoded(hex).flow, Flow::ret) << hex;
     EXPECT_FALSE(decoded(hex).repeats) << hex;
   }
-  EXPECT_EQ(decoded("F27502").mnemonic, "jne");
+  EXPECT_EQ(decoded("F27502").op, Op::jcc);
+  EXPECT_EQ(decoded("F27502").condition, Condition::ne);
   EXPECT_EQ(decoded("F27502").target, Address{0x401005});
   EXPECT_TRUE(decoded("F3A5").repeats);
   EXPECT_FALSE(decoded("F20F1003").repeats);
@@ -183,8 +184,8 @@ TEST(Mutants, OfRealCodeAreDistinctAndAsLongAsTheOriginal) {
       kinds.insert(mutant.kind);
       ASSERT_EQ(mutant.bytes.size(), instruction.size);
       ASSERT_TRUE(texts.insert(mutant.text).second) << mutant.text;
-      if (mutant.kind != Mutant::Kind::removed)
-        ASSERT_EQ(decode(mutant.bytes, address)->size, instruction.size);
+      if (mutant.kind == Mutant::Kind::removed) continue;
+      ASSERT_EQ(decode(mutant.bytes, address)->size, instruction.size);
     }
   }
   EXPECT_THAT(kinds, SizeIs(9));
