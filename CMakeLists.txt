@@ -24,6 +24,10 @@ include(cmake/suite.cmake)
 include(cmake/unity.cmake)
 enable_testing()
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_custom_target(layers ALL COMMENT "Checking that layers depend one way"
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/layers.cmake)
+endif()
 add_subdirectory(emu)
 add_subdirectory(harness)
 if(DOPPEL_BUILD_PORTS)

@@ -5,7 +5,7 @@
 
 #include "emu/support/format.hpp"
 #include "harness/cli/image_options.hpp"
-#include "harness/drive/check_json.hpp"
+#include "harness/model/result_json.hpp"
 #include "harness/support/text.hpp"
 
 namespace doppel::cli {
@@ -13,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-json as_number(const Values& type, std::uint64_t bits) {
+json as_number(const NumberSet& type, std::uint64_t bits) {
   const long double number = type.number(bits);
   if (type.is_float()) return static_cast<double>(number);
   return number < 0 ? json(static_cast<std::int64_t>(number)) : json(bits);
@@ -55,7 +55,7 @@ void print_text(const CallRequest& request, const CallReport& report) {
   };
   if (report.ending != CallReport::Ending::returned) {
     fmt::println(stderr, "{}: the function {}", name_of(report.ending), report.problem);
-  } else if (const std::optional<Values>& type = request.result) {
+  } else if (const std::optional<NumberSet>& type = request.result) {
     fmt::println(
         "returned {} (0x{:X}){}{}",
         type->is_float() ? type->format(report.result) : as_number(*type, report.result).dump(),
@@ -94,7 +94,7 @@ class Call final : public Command {
     options.add("--json", &json_, "Print JSON");
   }
 
-  int run() override {
+  int run(const Project&) override {
     CallRequest request = parse_request();
     const emu::Image image = image_.load();
     request.entry = emu::resolve(image, target_);
@@ -102,7 +102,7 @@ class Call final : public Command {
     (json_ ? print_json : print_text)(request, report);
     if (report.ending == CallReport::Ending::returned) return 0;
     const bool misdeclared = report.ending == CallReport::Ending::wrong_convention;
-    return static_cast<int>(misdeclared ? Status::error : Status::inconclusive);
+    return exit_code(misdeclared ? Status::error : Status::inconclusive);
   }
 
  private:

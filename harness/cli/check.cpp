@@ -12,16 +12,15 @@ class Check final : public CheckCommand {
 
   void declare(Options& options) override {
     CheckCommand::declare(options);
-    options.add("--recording", &settings_.use_recording, "Use recordings, even with the binary");
+    options.add_recording();
     options.add("--no-corpus", &no_corpus_, "Skip the saved cases");
   }
 
-  int run() override {
-    check_.use_corpus = !no_corpus_;
-    return CheckCommand::run();
-  }
-
  private:
+  std::vector<const Routine*> select(const Project& project) override {
+    check_.use_corpus = !no_corpus_;
+    return CheckCommand::select(project);
+  }
   bool no_corpus_ = false;
 };
 

@@ -7,7 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "harness/compare/settings.hpp"
+#include "harness/bind/project.hpp"
+#include "harness/store/corpus_owner.hpp"
 
 namespace doppel::cli {
 
@@ -23,7 +24,9 @@ class Options {
   virtual void add(const char* name, Value value, const char* help) = 0;
   virtual void require(const char* name, Value value, const char* help) = 0;
   /// --exe ORIGINAL=PATH and --corpus DIR.
-  virtual void add(Settings& settings) = 0;
+  virtual void add_files() = 0;
+  /// --recording.
+  virtual void add_recording() = 0;
 };
 
 class Command {
@@ -38,7 +41,22 @@ class Command {
   [[nodiscard]] virtual About about() const = 0;
   virtual void declare(Options& options) = 0;
   /// Returns the exit code. An Error that it throws is printed, and the code is 2.
-  virtual int run() = 0;
+  virtual int run(const Project& project) = 0;
+};
+
+/// For a command that changes corpora: its --replace-binary, and the check that this overrides.
+class CorpusWriter {
+ public:
+  void declare(Options& options) {
+    options.add("--replace-binary", &replace_, "Change a corpus that was made with another binary");
+  }
+  /// Throws Error if the corpus is another binary's.
+  void claim(const Project& project, const Subject& subject) const {
+    claim_corpus(subject, project.usual_path_of(subject.original), replace_);
+  }
+
+ private:
+  bool replace_ = false;
 };
 
 /// Adds `T` to every suite: `const Registered<MyCommand> registered_mine;` in its own file.

@@ -4,16 +4,15 @@
 
 #include "emu/support/format.hpp"
 #include "emu/support/suggest.hpp"
-#include "harness/cli/command.hpp"
-#include "harness/drive/check_json.hpp"
-#include "harness/support/children.hpp"
+#include "harness/cli/routine_command.hpp"
+#include "harness/model/result_json.hpp"
 
 namespace doppel::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-class Corpus final : public Command {
+class Corpus final : public RoutineCommand {
  public:
   [[nodiscard]] About about() const override {
     return {"corpus", "Minimise the seeds, merge other corpora in, or export seeds for libFuzzer",
@@ -22,38 +21,27 @@ class Corpus final : public Command {
 
   void declare(Options& options) override {
     options.require("ACTION", &action_, "minimise, merge or export");
-    options.add("ROUTINES", &patterns_, "Names, globs or originals; by default, all");
+    options.add("ROUTINES", &words_, "Names, globs or originals; by default, all");
     options.add("--from", &sources_, "For merge: a corpus, with a folder for each routine");
     options.add("--to", &destination_, "For export: gets a folder of raw inputs for each routine");
-    options.add("--jobs", &jobs_, "Routines at a time");
-    options.add("--json", &json_, "Print JSON");
-    options.add(settings_);
-  }
-
-  int run() override {
-    const std::vector<const Routine*> routines = Suite::instance().select(patterns_);
-    check_usage(routines);
-    nlohmann::json rows = nlohmann::json::array();
-    Status status = Status::pass;
-    const auto task = [&](std::size_t index) { return json_text(act(*routines[index])); };
-    run_in_children(routines.size(), jobs_, task, [&](std::size_t index, const ChildResult& child) {
-      nlohmann::json& row = rows.emplace_back();
-      if (child.ending == ChildResult::Ending::returned) {
-        row = nlohmann::json::parse(child.text);
-        if (row.value("diverging", 0) > 0) status = worse(status, Status::diverge);
-      } else {
-        const bool died = child.ending == ChildResult::Ending::died;
-        row["message"] = (died ? "error: its process " : "error: ") + child.text;
-        status = worse(status, Status::error);
-      }
-      row["name"] = routines[index]->name;
-      if (!json_) print_row(row);
-    });
-    if (json_) fmt::println("{}", json_text({{"routines", rows}}));
-    return static_cast<int>(status);
+    corpus_.declare(options);
+    declare_shared(options);
   }
 
  private:
+  std::vector<const Routine*> select(const Project& project) override {
+    std::vector<const Routine*> routines = project.suite.select(words_);
+    check_usage(routines);
+    return routines;
+  }
+
+  [[nodiscard]] bool writes_corpus() const override { return action_ == "merge"; }
+
+  void finish(nlohmann::json& all) override {
+    // It looks after files, and judges no routine.
+    all.erase("verdict");
+    for (nlohmann::json& answer : all["routines"]) answer.erase("verdict");
+  }
   void check_usage(const std::vector<const Routine*>& routines) {
     const std::vector<std::string> actions{"minimise", "merge", "export"};
     if (action_ == "minimize") action_ = "minimise";
@@ -65,7 +53,7 @@ class Corpus final : public Command {
       fail("--from FOLDER goes with merge, which needs it");
     if (destination_.empty() == (action_ == "export"))
       fail("--to FOLDER goes with export, which needs it");
-    if (jobs_ == 0) fail("--jobs takes a number from 1 up");
+
     for (const fs::path source : sources_) {
       const auto is_there = [&](const Routine* routine) {
         return fs::is_directory(source / routine->name);
@@ -77,41 +65,49 @@ class Corpus final : public Command {
     }
   }
 
-  [[nodiscard]] nlohmann::json act(const Routine& routine) const {
-    if (settings_.path_of(Suite::instance().original_of(routine)).empty()) {
-      return {{"message", fmt::format("skipped: it needs --exe {}=PATH", routine.original)}};
+  nlohmann::json work(const Project& project, const Routine& routine) override {
+    if (project.path_of(project.suite.original_of(routine)).empty()) {
+      const std::string message = fmt::format("skipped: it needs --exe {}=PATH", routine.original);
+      return {{"verdict", Status::no_divergence},
+              {"message", message},
+              {"text", fmt::format("{}: {}\n", routine.name, message)}};
     }
-    Session session(routine, settings_);
+    Pair pair(project.subject(routine));
     std::vector<fs::path> folders;
-    folders.reserve(sources_.size());
-    for (const fs::path source : sources_) folders.push_back(source / routine.name);
-    const CorpusChange change = action_ == "minimise" ? minimise_corpus(session)
-                                : action_ == "merge"
-                                    ? merge_corpus(session, folders)
-                                    : export_corpus(session, destination_ / routine.name);
-    return {{"read", change.read},
+    for (const fs::path source : sources_) {
+      if (fs::exists(source / routine.name)) folders.push_back(source / routine.name);
+    }
+    CorpusChange change;
+    if (action_ == "export") {
+      change = export_corpus(pair, destination_ / routine.name);
+    } else if (action_ == "merge" ? !folders.empty() : fs::exists(pair.subject.corpus)) {
+      corpus_.claim(project, pair.subject);
+      change = action_ == "merge" ? merge_corpus(pair, folders) : minimise_corpus(pair);
+    }
+    return {{"verdict", change.diverging > 0 ? Status::diverge : Status::no_divergence},
+            {"read", change.read},
             {"added", change.added},
-            {"removed", change.removed},
-            {"diverging", change.diverging}};
+            {"removed", change.removed.size()},
+            {"removed_files", change.removed},
+            {"diverging", change.diverging},
+            {"text", format_change(routine.name, change)}};
   }
 
-  static void print_row(const nlohmann::json& row) {
-    std::string text = row.value("message", "");
-    for (const char* count : {"read", "added", "removed", "diverging"}) {
-      const int files = row.value(count, 0);
-      if (text.empty() || files > 0)
-        text += fmt::format("{}{} {}", text.empty() ? "" : ", ", files, count);
+  static std::string format_change(const std::string& routine, const CorpusChange& change) {
+    std::string text = fmt::format("{}: {} read", routine, change.read);
+    for (const auto& [count, word] : {std::pair{change.added, "added"},
+                                      {change.removed.size(), "removed"},
+                                      {change.diverging, "diverging"}}) {
+      if (count > 0) text += fmt::format(", {} {}", count, word);
     }
-    fmt::println("{}: {}", row.value("name", ""), text);
+    for (const std::string& file : change.removed) text += "\n  removed " + file;
+    return text + '\n';
   }
 
   std::string action_;
-  std::vector<std::string> patterns_;
   std::vector<std::string> sources_;
   fs::path destination_;
-  std::uint32_t jobs_ = core_count();
-  bool json_ = false;
-  Settings settings_;
+  CorpusWriter corpus_;
 };
 
 const Registered<Corpus> registered_corpus;

@@ -1,5 +1,5 @@
 #include <fmt/ranges.h>
-#include <sys/ioctl.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,51 +8,32 @@
 
 #include "emu/support/format.hpp"
 #include "harness/cli/command.hpp"
-#include "harness/drive/check_json.hpp"
+#include "harness/explain/divergence.hpp"
 #include "harness/fuzz/campaign.hpp"
+#include "harness/model/result_json.hpp"
 #include "harness/store/case_file.hpp"
-#include "harness/support/children.hpp"
+#include "harness/support/progress.hpp"
 
 namespace doppel::cli {
 namespace {
 
 constexpr std::uint32_t most_jobs = 512;
 
-/// On standard error: one line that rewrites itself on a terminal, or a line now and then.
-class ProgressLine {
- public:
-  void show(const FuzzProgress& progress, double budget) {
-    constexpr double terminal_period = 0.2;
-    constexpr double log_period = 10;
-    if (progress.seconds < shown_at_ + (is_terminal_ ? terminal_period : log_period)) return;
-    shown_at_ = progress.seconds;
-    const std::string line = fmt::format(
-        "{:.0f}/{:g} s  {} cases ({:.0f}/s)  {} new seeds  {} findings  {}", progress.seconds,
-        budget, progress.cases, static_cast<double>(progress.cases) / progress.seconds,
-        progress.new_seeds, progress.findings, fmt::join(progress.running, " "));
-    if (!is_terminal_) return fmt::println(stderr, "{}", line);
-    winsize window{};
-    ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    fmt::print(stderr, "\r{:.{}}\x1B[K", line, window.ws_col > 0 ? window.ws_col - 1 : 79);
-  }
-
-  void clear() const {
-    if (is_terminal_) fmt::print(stderr, "\r\x1B[K");
-  }
-
- private:
-  bool is_terminal_ = ::isatty(STDERR_FILENO) != 0;
-  double shown_at_ = 0;
-};
+std::string format_progress(const FuzzProgress& progress, double budget) {
+  return fmt::format("{:.0f}/{:g} s  {} cases ({:.0f}/s)  {} new seeds  {} findings  {}",
+                     progress.seconds, budget, progress.cases,
+                     static_cast<double>(progress.cases) / progress.seconds, progress.new_seeds,
+                     progress.findings, fmt::join(progress.running, " "));
+}
 
 std::string_view verdict_of(const FuzzResult& result) {
   return result.fuzzed ? name_of(result.status) : "not fuzzed";
 }
 
 nlohmann::json json_of(const FuzzResult& result) {
-  nlohmann::json json = static_cast<const CheckResult&>(result);
+  nlohmann::json json = static_cast<const Result&>(result);
   json["verdict"] = verdict_of(result);
-  json["diverged"] = result.diverged;
+
   json["new_seeds"] = result.new_seeds;
   json["findings"] = nlohmann::json::array();
   for (const Finding& finding : result.findings) {
@@ -69,7 +50,7 @@ void print_table(const std::vector<FuzzResult>& results) {
   fmt::println(row, "routine", width, "provenance", "cases", "seconds", "branches", "new seeds",
                "findings", "verdict");
   for (const FuzzResult& result : results) {
-    std::string verdict(verdict_of(result));
+    std::string verdict = result.fuzzed ? result.verdict() : std::string(verdict_of(result));
     if (result.out_of_domain > 0)
       verdict += fmt::format(", {} out of domain", result.out_of_domain);
     for (const auto& [reason, count] : result.excused)
@@ -118,10 +99,12 @@ class Fuzz final : public Command {
     options.add("--seed", &fuzz_.seed, "Starts the random choices; by default, a new one each run");
     options.add("--max-findings", &fuzz_.findings_a_cause, "Findings to keep for each cause");
     options.add("--json", &json_, "Print JSON");
-    options.add(settings_);
+    corpus_.declare(options);
+    options.add_files();
   }
 
-  int run() override {
+  int run(const Project& project) override {
+    project.require_corpus(true);
     if (fuzz_.jobs == 0 || fuzz_.jobs > most_jobs)
       fail("--jobs takes a number from 1 to {}", most_jobs);
     if (fuzz_.seconds <= 0) fail("--time takes a number of seconds above 0");
@@ -129,12 +112,26 @@ class Fuzz final : public Command {
     while (fuzz_.seed == 0) ::getentropy(&fuzz_.seed, sizeof(std::uint32_t));
 
     const FuzzObserver observer{
-        [this](const FuzzProgress& progress) { progress_.show(progress, fuzz_.seconds); },
+        [this](const FuzzProgress& progress) {
+          progress_.show([&] { return format_progress(progress, fuzz_.seconds); });
+        },
         [this](const std::string& routine, const Finding& finding) { announce(routine, finding); }};
-    std::vector<FuzzResult> results =
-        fuzz(Suite::instance().select(patterns_), settings_, fuzz_, observer);
+    std::vector<Subject> subjects;
+    std::vector<FuzzResult> refused;
+    for (const Routine* routine : project.suite.select(patterns_)) {
+      try {
+        Subject subject = project.subject(*routine);
+        corpus_.claim(project, subject);
+        subjects.push_back(std::move(subject));
+      } catch (const Error& error) {
+        refused.push_back({{.name = routine->name, .message = error.what()}});
+      }
+    }
+    std::vector<FuzzResult> results = fuzz(subjects, fuzz_, observer);
     progress_.clear();
-    explain_first_findings(results);
+    explain_first_findings(project, results);
+    results.append_range(refused);
+    std::ranges::sort(results, {}, &FuzzResult::name);
 
     const Status status = status_of(results);
     if (json_) {
@@ -145,7 +142,7 @@ class Fuzz final : public Command {
       print_table(results);
       print_details(results);
     }
-    return static_cast<int>(status);
+    return exit_code(status);
   }
 
  private:
@@ -157,7 +154,7 @@ class Fuzz final : public Command {
     std::fflush(stream);
   }
 
-  void explain_first_findings(std::vector<FuzzResult>& results) const {
+  void explain_first_findings(const Project& project, std::vector<FuzzResult>& results) const {
     std::vector<FuzzResult*> diverging;
     for (FuzzResult& result : results) {
       if (!result.findings.empty() && !result.findings[0].file.empty())
@@ -165,14 +162,14 @@ class Fuzz final : public Command {
     }
     const auto explain_one = [&](std::size_t index) {
       ::alarm(seconds_for_a_case);
-      Session session(Suite::instance().find(diverging[index]->name), settings_);
-      const Case values = load_case(session, diverging[index]->findings[0].file).values;
-      if (session.run(values) != Verdict::diverge) {
+      Pair pair(project.subject(diverging[index]->name));
+      const Case values = load_case(pair.world, diverging[index]->findings[0].file).values;
+      if (!pair.judge(values).diverges()) {
         fail(
             "its first finding does not diverge when run alone, so the port keeps state between "
             "calls; declare that state with .global()");
       }
-      return json_text(save_and_explain(session, values));
+      return json_text(shrink_and_explain(pair, values));
     };
     run_in_children(diverging.size(), fuzz_.jobs, explain_one,
                     [&](std::size_t index, const ChildResult& child) {
@@ -190,7 +187,7 @@ class Fuzz final : public Command {
   std::vector<std::string> patterns_;
   FuzzOptions fuzz_{.jobs = std::min(core_count(), most_jobs), .seed = 0};
   bool json_ = false;
-  Settings settings_;
+  CorpusWriter corpus_;
   ProgressLine progress_;
 };
 

@@ -4,7 +4,8 @@
 #include "emu/image/names.hpp"
 #include "emu/support/format.hpp"
 #include "harness/cli/command.hpp"
-#include "harness/drive/check_json.hpp"
+#include "harness/model/result_json.hpp"
+#include "harness/store/recording.hpp"
 
 namespace doppel::cli {
 namespace {
@@ -16,18 +17,19 @@ struct Row {
 };
 
 /// Loads the binary only for an entry that is given by name.
-Row describe(const Routine& routine, const Settings& settings) {
-  const Original& original = Suite::instance().original_of(routine);
-  const std::filesystem::path recording = Recording::path_in(settings.corpus_of(routine));
-  Row row{.provenance{name_of(original.provenance)}, .path = settings.path_of(original)};
+Row describe(const Routine& routine, const Project& project) {
+  const Original& original = project.suite.original_of(routine);
+  Row row{.provenance{name_of(original.provenance)}, .path = project.path_of(original)};
+  const std::filesystem::path recording = project.corpus_of(routine) / Subject::recording_name;
   const bool recorded = row.path.empty() && std::filesystem::exists(recording);
   if (row.path.empty()) row.provenance = recorded ? name_of(Provenance::recording) : "missing";
   if (!routine.entry) return row;
   if (routine.entry->name == nullptr) {
     row.address = format_as(routine.entry->address);
   } else if (recorded) {
-    row.address = format_as(Recording::read_header(recording).entry);
-  } else if (const auto image = settings.image_of(original)) {
+    row.address =
+        format_as(parse_recording_header(read_recording(recording), recording.string()).entry);
+  } else if (const auto image = project.image_of(original)) {
     row.address = format_as(emu::resolve(*image, routine.entry->name));
   }
   return row;
@@ -43,29 +45,29 @@ class List final : public Command {
     options.add("ROUTINES", &patterns_, "Names, globs or originals; by default, all");
     options.add("--json", &json_, "Print JSON");
     options.add("--names", &names_, "Print only the names, one a line");
-    options.add(settings_);
+    options.add_files();
   }
 
-  int run() override {
-    const std::vector<const Routine*> routines = Suite::instance().select(patterns_);
+  int run(const Project& project) override {
+    const std::vector<const Routine*> routines = project.suite.select(patterns_);
     if (names_) {
       for (const Routine* routine : routines) fmt::println("{}", routine->name);
     } else if (json_) {
-      print_json(routines);
+      print_json(project, routines);
     } else {
-      print_table(routines);
+      print_table(project, routines);
     }
     return 0;
   }
 
  private:
-  void print_json(const std::vector<const Routine*>& routines) const {
+  static void print_json(const Project& project, const std::vector<const Routine*>& routines) {
     const auto or_null = [](const std::string& text) {
       return text.empty() ? nlohmann::json() : nlohmann::json(text);
     };
     nlohmann::json all;
     for (const Routine* routine : routines) {
-      const Row row = describe(*routine, settings_);
+      const Row row = describe(*routine, project);
       all["routines"].push_back({{"name", routine->name},
                                  {"original", routine->original},
                                  {"path", or_null(row.path)},
@@ -75,7 +77,7 @@ class List final : public Command {
     fmt::println("{}", json_text(all));
   }
 
-  void print_table(const std::vector<const Routine*>& routines) const {
+  static void print_table(const Project& project, const std::vector<const Routine*>& routines) {
     std::size_t width = std::string_view("routine").size();
     for (const Routine* routine : routines) width = std::max(width, routine->name.size());
     const auto print = [width](std::string_view name, const Row& row) {
@@ -83,13 +85,12 @@ class List final : public Command {
                    row.path.empty() ? "-" : row.path);
     };
     print("routine", {"address", "provenance", "binary"});
-    for (const Routine* routine : routines) print(routine->name, describe(*routine, settings_));
+    for (const Routine* routine : routines) print(routine->name, describe(*routine, project));
   }
 
   std::vector<std::string> patterns_;
   bool json_ = false;
   bool names_ = false;
-  Settings settings_;
 };
 
 const Registered<List> registered_list;

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include <csignal>
+
 #include "emu/support/format.hpp"
 #include "emu/support/suggest.hpp"
 #include "harness/cli/command.hpp"
@@ -41,13 +43,13 @@ T parse_number(std::string_view name, std::string_view text) {
   }
 }
 
-void add_exe(Settings& settings, const std::string& text) {
+void add_exe(Project& project, const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos) fail("--exe takes ORIGINAL=PATH, not \"{}\"", printable(text));
   const std::string name = text.substr(0, equals);
   const std::filesystem::path path = text.substr(equals + 1);
   std::vector<std::string> names;
-  for (const Original& original : Suite::instance().originals) names.push_back(original.name);
+  for (const Original& original : project.suite.originals) names.push_back(original.name);
   if (!std::ranges::contains(names, name)) {
     fail("--exe: no original is named {}{}", printable(name),
          did_you_mean(name, names, fmt::format("; this suite has {}", fmt::join(names, ", "))));
@@ -56,26 +58,30 @@ void add_exe(Settings& settings, const std::string& text) {
   if (!std::filesystem::is_regular_file(path, error)) {
     fail("--exe: cannot read {}: {}", path.string(), error ? error.message() : "it is not a file");
   }
-  settings.exes[name] = path;
+  project.exes[name] = path;
 }
 
 class AppOptions final : public Options {
  public:
-  explicit AppOptions(CLI::App& app) : app_(app) {}
+  AppOptions(CLI::App& app, Project& project) : app_(app), project_(project) {}
 
   void add(const char* name, Value value, const char* help) override { make(name, value, help); }
   void require(const char* name, Value value, const char* help) override {
     make(name, value, help)->required()->default_str("");
   }
-  void add(Settings& settings) override {
-    const auto add_all = [&settings](const std::vector<std::string>& texts) {
-      for (const std::string& text : texts) add_exe(settings, text);
+  void add_recording() override {
+    make("--recording", &project_.use_recording, "Use recordings, even with the binary");
+  }
+
+  void add_files() override {
+    const auto add_all = [&project = project_](const std::vector<std::string>& texts) {
+      for (const std::string& text : texts) add_exe(project, text);
     };
     app_.add_option_function<std::vector<std::string>>("--exe", add_all,
                                                        "Use this file as the original's binary")
         ->type_name("ORIGINAL=PATH")
         ->allow_extra_args(false);
-    make("--corpus", &settings.corpus, "The folder of saved cases and recordings");
+    make("--corpus", &project_.corpus, "The folder of saved cases and recordings");
   }
 
  private:
@@ -108,6 +114,7 @@ class AppOptions final : public Options {
   }
 
   CLI::App& app_;
+  Project& project_;
 };
 
 /// The first word that `app` could not place, as an Error with a suggestion.
@@ -135,13 +142,14 @@ int run(int count, char** words) {
                   program));
   app.get_formatter()->enable_footer_formatting(false);
 
+  Project project(registered_suite());
   std::ranges::sort(commands(), {},
                     [](const auto& each) { return std::string(each->about().name); });
   for (const auto& command : commands()) {
     const Command::About about = command->about();
     CLI::App* parser = app.add_subcommand(about.name, about.summary);
     parser->footer(fmt::format("Example: {} {}", program, about.example))->group("Commands");
-    AppOptions options(*parser);
+    AppOptions options(*parser, project);
     command->declare(options);
   }
 
@@ -160,7 +168,7 @@ int run(int count, char** words) {
     const std::string usage = program + ' ' + parser->get_name();
     refuse_leftovers(*parser, usage);
     if (!mistake.empty()) fail("{}; see `{} --help`", mistake, usage);
-    return command->run();
+    return command->run(project);
   }
   if (!mistake.empty()) fail("{}; see `{} --help`", mistake, program);
   fmt::print(stderr, "{}", app.help());
@@ -171,6 +179,8 @@ int run(int count, char** words) {
 }  // namespace doppel::cli
 
 int main(int count, char** words) {
+  // A limit on the size of files is to be an error with a message, as a full disk is.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     const int code = doppel::cli::run(count, words);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)

@@ -1,5 +1,6 @@
 #include "emu/support/format.hpp"
 #include "harness/cli/routine_command.hpp"
+#include "harness/drive/mutation.hpp"
 
 namespace doppel::cli {
 
@@ -37,15 +38,24 @@ class Mutate final : public RoutineCommand {
     options.add("--search", &options_.search, "New cases to try against each survivor");
     options.add("--thorough", &options_.thorough, "Try as hard on mutants listed as equivalent");
     options.add("--no-save", &no_save_, "Do not add the cases that the search finds to the corpus");
+    corpus_.declare(options);
     declare_shared(options);
   }
 
  private:
-  Answer work(const Routine& routine) override {
+  [[nodiscard]] bool writes_corpus() const override { return !no_save_; }
+
+  json work(const Project& project, const Routine& routine) override {
+    const Subject subject = project.subject(routine);
     options_.save = !no_save_;
-    const MutationResult result = mutate(routine, settings_, options_);
-    return {result.status, format_mutation(result), explained(result)};
+    if (options_.save) corpus_.claim(project, subject);
+    const MutationResult result = mutate(subject, options_);
+    json answer = explained(result);
+    answer.update({{"verdict", result.status}, {"text", format_mutation(result)}});
+    return answer;
   }
+
+  CorpusWriter corpus_;
 
   MutationOptions options_;
   bool no_save_ = false;

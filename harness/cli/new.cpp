@@ -81,7 +81,7 @@ class NewCommand : public Command {
     options.add("--json", &json_, "Print JSON");
   }
 
-  int run() override {
+  int run(const Project&) override {
     const emu::Image image = image_.load();
     const emu::FunctionOutline outline = emu::outline(image, resolve(image, where_));
     naming_.names_file = image_.names;

@@ -1,5 +1,6 @@
 #include "harness/drive/property.hpp"
 
+#include "doppel/internal/assertions.hpp"
 #include "harness/cli/check_command.hpp"
 
 namespace doppel::cli {
@@ -7,7 +8,7 @@ namespace {
 
 class Property final : public CheckCommand {
  public:
-  Property() { check_ = {.cases = usual_property_cases, .driver = check_property}; }
+  Property() { check_ = {.cases = usual_property_cases, .run_random = run_as_property}; }
 
   [[nodiscard]] About about() const override {
     return {"property", "Compare ports with their originals as RapidCheck properties",

@@ -15,19 +15,25 @@ class Record final : public CheckCommand {
   void declare(Options& options) override {
     CheckCommand::declare(options);
     options.add("--size", &size_, "About how many bytes a routine's recording may take");
-  }
-
-  int run() override {
-    if (patterns_.empty()) {
-      for (const auto& [original, path] : settings_.exes) patterns_.push_back(original);
-    }
-    return CheckCommand::run();
+    corpus_.declare(options);
   }
 
  private:
-  [[nodiscard]] CheckResult run_one(const Routine& routine) const override {
-    return record(routine, settings_, {check_, size_});
+  std::vector<const Routine*> select(const Project& project) override {
+    if (words_.empty()) {
+      for (const auto& [original, path] : project.exes) words_.push_back(original);
+    }
+    return CheckCommand::select(project);
   }
+
+  [[nodiscard]] bool writes_corpus() const override { return true; }
+
+  nlohmann::json work(const Project& project, const Routine& routine) override {
+    const Subject subject = project.subject(routine);
+    return record(subject, {check_, size_, [&] { corpus_.claim(project, subject); }});
+  }
+
+  CorpusWriter corpus_;
 
   std::uint64_t size_ = RecordOptions{}.size;
 };

@@ -5,9 +5,10 @@
 
 #include "emu/support/format.hpp"
 #include "harness/cli/command.hpp"
-#include "harness/drive/check_json.hpp"
+#include "harness/explain/divergence.hpp"
+#include "harness/judge/pass_rule.hpp"
+#include "harness/model/result_json.hpp"
 #include "harness/store/case_file.hpp"
-#include "harness/support/children.hpp"
 
 namespace doppel::cli {
 namespace {
@@ -23,58 +24,63 @@ struct Source {
   std::vector<std::string> words;
 };
 
-std::string format_result(const Session& session) {
-  const Outcome& outcome = session.original_outcome();
-  for (const Routine::Exit& exit : session.routine().exits) {
+std::string format_result(const Pair& pair, const Outcome& outcome) {
+  for (const Routine::Exit& exit : pair.subject.routine.exits) {
     if (exit.address == outcome.exit) return "left by " + exit.name;
   }
-  const Parameter& result = session.routine().port.signature.result;
+  const Parameter& result = pair.subject.routine.port.signature.result;
   if (outcome.result.empty()) return "returned";
   if (result.passing == Parameter::Passing::value && result.type().kind != Type::Kind::pointer) {
     return "returned " + format_value(result.type(), outcome.result.data());
   }
   const Address address{static_cast<std::uint32_t>(load_bits(outcome.result.data(), 4))};
-  return "returned " + session.stage().format_address(address);
+  return "returned " + pair.world.format_address(address);
 }
 
-json trace_lines(Session& session, const Case& values) {
-  const emu::Trace& trace = session.trace(values, trace_limit);
+json trace_lines(Pair& pair, const Case& values) {
+  const emu::Trace& trace = pair.emulated().trace(values, trace_limit).trace;
   json lines = json::array();
   for (const emu::Step& step : trace.steps) {
-    const auto name = session.image()->names.find(step.instruction->address);
-    if (name != session.image()->names.end()) lines.push_back(printable(name->second) + ':');
+    const auto name = pair.subject.image->names.find(step.instruction->address);
+    if (name != pair.subject.image->names.end()) lines.push_back(printable(name->second) + ':');
     lines.push_back(trace.describe(step));
   }
   if (!trace.complete) lines.push_back(fmt::format("(cut after {} steps)", trace_limit));
   return lines;
 }
 
-json replay(Session& session, const Source& source, bool with_trace) {
+json replay(Pair& pair, Tally& tally, const Source& source, bool with_trace) {
   const auto [values, notes] =
-      source.file.empty()
-          ? parse_case(session, fmt::to_string(fmt::join(source.words, "\n")), "the command line")
-          : load_case(session, source.file);
-  const Verdict verdict = session.run(values);
+      source.file.empty() ? parse_case(pair.world, fmt::to_string(fmt::join(source.words, "\n")),
+                                       "the command line")
+                          : load_case(pair.world, source.file);
+  const Judgement judgement = pair.judge(values);
+  const Verdict verdict = judgement.verdict;
+  tally.count(values, judgement);
   json report{{"verdict", name_of(verdict)},
-              {"provenance", name_of(session.provenance())},
+              {"provenance", name_of(pair.subject.provenance())},
               {"notes", notes},
-              {"inputs", named_values(session.schema(), values, true)}};
+              {"inputs", named_values(pair.schema, values, true)}};
   if (verdict == Verdict::diverge) {
-    report["divergence"] = explain(session, values, source.file);
+    report["divergence"] = explain(pair, values, source.file);
   } else if (verdict == Verdict::agree) {
-    report["outcome"] = format_result(session);
-    for (const LoggedCall& call : session.calls_of(session.original_outcome())) {
+    const Outcome outcome = pair.run(*pair.original, values);
+    report["outcome"] = format_result(pair, outcome);
+    for (const LoggedCall& call : pair.calls.read(outcome.calls)) {
       report["calls"].push_back(call.text);
     }
   } else {
-    report["message"] = session.reason();
+    report["message"] = judgement.reason;
   }
-  if (with_trace) report["trace"] = trace_lines(session, values);
+  if (with_trace) report["trace"] = trace_lines(pair, values);
   return report;
 }
 
-json error_report(const std::string& message) {
-  return {{"verdict", name_of(Status::error)}, {"message", message}};
+json report_of(const Result& failure) {
+  json report{{"verdict", failure.status}};
+  if (!failure.message.empty()) report["message"] = failure.message;
+  if (failure.divergence) report["divergence"] = *failure.divergence;
+  return report;
 }
 
 class Replay final : public Command {
@@ -91,23 +97,31 @@ class Replay final : public Command {
     options.add("--routine", &routine_, "The routine that raw fuzzer inputs are for");
     options.add("--trace", &trace_, "Show each instruction that the original runs");
     options.add("--json", &json_, "Print JSON");
-    options.add("--recording", &settings_.use_recording, "Use recordings, even with the binary");
-    options.add(settings_);
+    options.add_recording();
+    options.add_files();
   }
 
-  int run() override {
-    for (const auto& [name, sources] : gather()) replay_all(Suite::instance().find(name), sources);
+  int run(const Project& project) override {
+    project.require_corpus(false);
+    for (const auto& [name, sources] : gather(project))
+      replay_all(project, project.suite.find(name), sources);
+    const Status status = worst_status();
     if (json_) {
-      fmt::println("{}", json_text({{"cases", reports_}, {"verdict", name_of(status())}}));
-    } else {
-      for (const json& report : reports_) print(report);
+      fmt::println("{}",
+                   json_text({{"cases", reports_}, {"routines", results_}, {"verdict", status}}));
+      return exit_code(status);
     }
-    return static_cast<int>(status());
+    for (const json& report : reports_) print(report);
+    for (const Result& result : results_) {
+      if (result.status == Status::no_divergence)
+        fmt::println("{}: {}", result.name, result.verdict());
+    }
+    return exit_code(status);
   }
 
  private:
   /// The cases to run, by routine.
-  std::map<std::string, std::vector<Source>> gather() {
+  std::map<std::string, std::vector<Source>> gather(const Project& project) {
     const auto looks_like_path = [](const std::string& word) {
       return word.contains('/') || word.ends_with(".case") || fs::exists(word);
     };
@@ -116,7 +130,7 @@ class Replay final : public Command {
       words_.erase(words_.begin());
     }
     if (!routine_.empty()) {
-      const fs::path corpus = settings_.corpus_of(Suite::instance().find(routine_));
+      const fs::path corpus = project.corpus_of(project.suite.find(routine_));
       if (words_.empty() && !fs::exists(corpus)) {
         fail("{} has no saved cases; give its inputs as name=value", routine_);
       }
@@ -135,7 +149,8 @@ class Replay final : public Command {
       const auto files = fs::is_directory(word) ? saved_cases(word) : std::vector<fs::path>{word};
       if (files.empty()) fail("{} holds no saved cases", word);
       for (const fs::path& file : files) {
-        sources[routine_.empty() ? routine_of_case(file) : routine_].push_back({file});
+        sources[routine_.empty() ? project.suite.routine_of_case(file) : routine_].push_back(
+            {file});
       }
     }
     if (!typed.words.empty()) sources[routine_].push_back(typed);
@@ -143,32 +158,33 @@ class Replay final : public Command {
   }
 
   /// In one child process; or, if that dies, in one for each case.
-  void replay_all(const Routine& routine, std::span<const Source> sources) {
-    const auto task = [&](std::size_t) {
-      Session session(routine, settings_);
+  void replay_all(const Project& project, const Routine& routine, std::span<const Source> sources) {
+    const ChildResult child = run_in_child([&] {
+      Pair pair(project.subject(routine));
+      Tally tally(pair);
       json reports = json::array();
+      Status status = Status::pass;
       for (const Source& source : sources) {
         try {
-          reports.push_back(replay(session, source, trace_));
+          reports.push_back(replay(pair, tally, source, trace_));
         } catch (const Error& error) {
-          reports.push_back(error_report(error.what()));
+          reports.push_back(report_of({.status = status = Status::error, .message = error.what()}));
         }
       }
-      return json_text(reports);
-    };
-    ChildResult child;
-    run_in_children(1, 1, task, [&](std::size_t, const ChildResult& result) { child = result; });
-
+      Result& result = tally.close();
+      decide(result, routine, Aim::given_cases);
+      result.status = worse(result.status, status);
+      return json_text({{"cases", reports}, {"result", result}});
+    });
     json reports = json::array();
     if (child.ending == ChildResult::Ending::returned) {
-      reports = json::parse(child.text);
-    } else if (child.ending == ChildResult::Ending::threw) {
-      reports.push_back(error_report(child.text));
-    } else if (sources.size() == 1) {
-      reports.push_back(
-          {{"verdict", name_of(Verdict::diverge)}, {"divergence", ended_process(child.text)}});
+      const json answer = json::parse(child.text);
+      reports = answer["cases"];
+      results_.push_back(answer["result"].get<Result>());
+    } else if (child.ending == ChildResult::Ending::died_in_port && sources.size() > 1) {
+      for (const Source& source : sources) replay_all(project, routine, {&source, 1});
     } else {
-      for (const Source& source : sources) replay_all(routine, {&source, 1});
+      reports.push_back(report_of(results_.emplace_back(failure_of(routine.name, child))));
     }
     for (std::size_t index = 0; index < reports.size(); ++index) {
       reports[index]["routine"] = routine.name;
@@ -177,17 +193,15 @@ class Replay final : public Command {
     }
   }
 
-  /// Cases that are all out of domain compared nothing, so they do not pass.
-  [[nodiscard]] Status status() const {
-    const auto any = [this](std::string_view verdict) {
-      return std::ranges::any_of(reports_, [&](const json& report) {
-        return report["verdict"].get<std::string>() == verdict;
-      });
-    };
-    if (any(name_of(Verdict::diverge))) return Status::diverge;
-    if (any(name_of(Status::error))) return Status::error;
-    const bool compared = any(name_of(Verdict::agree)) || any(name_of(Verdict::excused));
-    return compared && !any(name_of(Verdict::inconclusive)) ? Status::pass : Status::inconclusive;
+  /// A routine whose cases were all out of domain counts only if no other had one compared.
+  [[nodiscard]] Status worst_status() const {
+    std::optional<Status> status;
+    for (const Result& result : results_) {
+      if (result.status == Status::inconclusive && result.inconclusive == 0 && result.cases == 0)
+        continue;
+      status = worse(status.value_or(Status::pass), result.status);
+    }
+    return status.value_or(Status::inconclusive);
   }
 
   void print(const json& report) const {
@@ -199,7 +213,8 @@ class Replay final : public Command {
     };
     fmt::print("{}", text("routine"));
     if (!text("provenance").empty()) fmt::print(" ({})", text("provenance"));
-    fmt::println("{}{}: {}", text("file").empty() ? "" : " ", text("file"), text("verdict"));
+    fmt::println("{}{}: {}", text("file").empty() ? "" : " ", text("file"),
+                 text("verdict") == name_of(Verdict::agree) ? "no divergence" : text("verdict"));
     print_lines("notes", "note: ");
     if (report.contains("divergence")) {
       fmt::print("{}", format_divergence(report["divergence"].get<Divergence>()));
@@ -217,7 +232,7 @@ class Replay final : public Command {
   std::string routine_;
   bool trace_ = false;
   bool json_ = false;
-  Settings settings_;
+  std::vector<Result> results_;
   std::vector<json> reports_;
 };
 

@@ -2,7 +2,8 @@
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
 #include "harness/cli/routine_command.hpp"
-#include "harness/drive/check_json.hpp"
+#include "harness/store/case_file.hpp"
+#include "harness/support/program.hpp"
 
 namespace doppel::cli {
 
@@ -23,44 +24,44 @@ class Report final : public RoutineCommand {
     options.add("--output", &output_, "The HTML file");
     options.add("--junit", &junit_, "Write JUnit XML to this file too");
     options.add("--mutate", &mutate_, "Add each routine's mutation score and survivors");
-    options.add("--recording", &settings_.use_recording, "Use recordings, even with the binary");
+    options.add_recording();
     declare_shared(options);
   }
 
  private:
-  static Answer answer_for(const RoutineReport& report) {
-    const ReportParts parts = render(report);
-    json data = report.check;
-    for (const Cause& cause : report.causes) data["causes"].push_back(explained(cause));
-    if (report.mutation) data["mutation"] = explained(*report.mutation);
-    const std::string& provenance = report.check.provenance;
-    return {parts.status,
-            fmt::format("{}{}: {}\n", report.check.name,
-                        provenance.empty() ? "" : " (" + provenance + ")", name_of(parts.status)),
-            data,
-            {parts.row, parts.section, parts.test_case}};
-  }
-
-  Answer work(const Routine& routine) override {
-    return answer_for(examine(routine, settings_, check_, mutate_));
-  }
-
-  Answer failure(const Routine& routine, const ChildResult& child) override {
-    CheckResult check{.name = routine.name};
-    if (child.ending == ChildResult::Ending::died) {
-      check.status = Status::diverge;
-      check.divergence = ended_process(child.text);
-    } else {
-      check.message = child.text;
+  std::vector<const Routine*> select(const Project& project) override {
+    if (!junit_.empty() && fs::weakly_canonical(junit_) == fs::weakly_canonical(output_) &&
+        !fs::is_character_file(output_)) {
+      fail("--output and --junit both name {}; give each its own file", output_.string());
     }
-    return answer_for({check});
+
+    return project.suite.select(words_);
   }
 
-  void finish(const std::vector<Answer>& answers) override {
+  json work(const Project& project, const Routine& routine) override {
+    const RoutineReport report = examine(project.subject(routine), check_, mutate_);
+    json answer = report.check;
+    for (const Cause& cause : report.causes) answer["causes"].push_back(explained(cause));
+    if (report.mutation) answer["mutation"] = explained(*report.mutation);
+    const ReportParts parts = render(report);
+    answer["markup"] = {parts.row, parts.section, parts.test_case};
+    return answer;
+  }
+
+  void show(const json& answer) override {
+    const auto result = answer.get<Result>();
+    fmt::println("{}{}: {}", result.name,
+                 result.provenance.empty() ? "" : " (" + result.provenance + ")", result.verdict());
+  }
+
+  void finish(json& all) override {
     std::vector<ReportParts> parts;
-    parts.reserve(answers.size());
-    for (const Answer& answer : answers) {
-      parts.push_back({answer.status, answer.extra[0], answer.extra[1], answer.extra[2]});
+    for (json& answer : all["routines"]) {
+      const auto result = answer.get<Result>();
+      const Lines markup = answer.value("markup", Lines{});
+      parts.push_back(markup.empty() ? render({result})
+                                     : ReportParts{result.status, markup[0], markup[1], markup[2]});
+      answer.erase("markup");
     }
     write_file(output_, html_page(parts, check_));
     if (!junit_.empty()) write_file(junit_, junit_xml(parts));

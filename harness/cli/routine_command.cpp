@@ -1,60 +1,55 @@
 #include "harness/cli/routine_command.hpp"
-#include <cstdio>
+
 #include "emu/support/format.hpp"
-#include "harness/drive/check_json.hpp"
 
 namespace doppel::cli {
-
 using nlohmann::json;
 
-int RoutineCommand::run() {
+int RoutineCommand::run(const Project& project) {
   if (jobs_ == 0) fail("--jobs takes a number from 1 up");
-  const std::vector<const Routine*> routines = select();
-  const auto task = [&](std::size_t index) {
-    const Answer answer = work(*routines[index]);
-    return json_text(json::array({answer.status, answer.text, answer.data, answer.extra}));
-  };
+  project.require_corpus(writes_corpus());
+  const std::vector<const Routine*> routines = select(project);
+  project.preload(routines);
+
   Status status = Status::pass;
-  std::vector<Answer> answers;
-  json all = json::array();
+  json all{{"routines", json::array()}};
+  const auto task = [&](std::size_t index) { return json_text(work(project, *routines[index])); };
   run_in_children(routines.size(), jobs_, task, [&](std::size_t index, const ChildResult& child) {
-    if (child.ending == ChildResult::Ending::returned) {
-      const json sent = json::parse(child.text);
-      answers.push_back({sent[0].get<Status>(), sent[1].get<std::string>(), sent[2],
-                         sent[3].get<std::vector<std::string>>()});
-    } else {
-      answers.push_back(failure(*routines[index], child));
-    }
-    Answer& answer = answers.back();
-    answer.data["name"] = routines[index]->name;
-    answer.data["verdict"] = name_of(answer.status);
-    all.push_back(answer.data);
-    status = worse(status, answer.status);
-    if (!json_) fmt::print("{}", answer.text);
+    const std::string& name = routines[index]->name;
+    const bool returned = child.ending == ChildResult::Ending::returned;
+    json answer = returned ? json::parse(child.text) : json(failure_of(name, child));
+    answer["name"] = name;
+    if (!returned)
+      answer["problems"] = {answer.contains("divergence") ? answer["divergence"]["port"]
+                                                          : answer["message"]};
+    status = worse(status, answer.at("verdict").get<Status>());
+    if (!json_) show(answer);
     std::fflush(stdout);
+    answer.erase("text");
+    all["routines"].push_back(std::move(answer));
   });
-  finish(answers);
-  if (json_) fmt::println("{}", json_text({{"routines", all}, {"verdict", name_of(status)}}));
-  return static_cast<int>(status);
+  all["verdict"] = status;
+  finish(all);
+  if (json_) fmt::println("{}", json_text(all));
+  return exit_code(status);
+}
+
+void RoutineCommand::show(const json& answer) {
+  if (answer.contains("text")) return fmt::print("{}", answer["text"].get<std::string>());
+  fmt::println("{}: {}: {}", answer["name"].get<std::string>(),
+               answer["verdict"].get<std::string>(), answer["problems"][0].get<std::string>());
 }
 
 void RoutineCommand::declare_shared(Options& options) {
   options.add("--jobs", &jobs_, "Routines to work on at a time");
   options.add("--json", &json_, "Print JSON");
-  options.add(settings_);
+  options.add_files();
 }
 
 void RoutineCommand::declare_check(Options& options, CheckOptions& check) {
   options.add("ROUTINES", &words_, "Names, globs or originals; by default, all");
-  options.add("--cases", &check.cases, "Random cases for each routine, as for check");
+  options.add("--cases", &check.cases, "Random cases for each routine");
   options.add("--seed", &check.seed, "The same seed gives the same cases");
-}
-
-Answer RoutineCommand::failure(const Routine& routine, const ChildResult& child) {
-  const std::string problem =
-      child.ending == ChildResult::Ending::died ? "its process " + child.text : child.text;
-  return {Status::error, fmt::format("{}: {}\n", routine.name, problem),
-          json::object({{"problems", json::array({problem})}})};
 }
 
 }  // namespace doppel::cli

@@ -4,38 +4,45 @@
 
 #include "harness/cli/command.hpp"
 #include "harness/drive/check.hpp"
-#include "harness/mutate/mutation.hpp"
-#include "harness/support/children.hpp"
-#include "harness/triage/triage.hpp"
+#include "harness/model/result_json.hpp"
+
+namespace doppel {
+struct Cause;
+struct MutationResult;
+}  // namespace doppel
 
 namespace doppel::cli {
 
-/// What a command has to say of one routine.
-struct Answer {
-  Status status = Status::error;
-  std::string text;
-  nlohmann::json data;
-  std::vector<std::string> extra;
-};
-
-/// Does its work for each routine in a child process, which a port is free to wreck.
+/// The frame of every command that works on routines one by one. Each gets a child process, which
+/// its port is free to wreck.
 class RoutineCommand : public Command {
  public:
-  int run() final;
+  int run(const Project& project) final;
 
  protected:
+  /// --jobs, --json and the options for files.
   void declare_shared(Options& options);
+  /// ROUTINES, --cases and --seed.
   void declare_check(Options& options, CheckOptions& check);
 
-  virtual std::vector<const Routine*> select() { return Suite::instance().select(words_); }
-  virtual Answer work(const Routine& routine) = 0;
-  virtual Answer failure(const Routine& routine, const ChildResult& child);
-  virtual void finish(const std::vector<Answer>&) {}
+  /// Checks the usage, and gives the routines to work on.
+  virtual std::vector<const Routine*> select(const Project& project) {
+    return project.suite.select(words_);
+  }
+  [[nodiscard]] virtual bool writes_corpus() const { return false; }
+  /// Runs in the child. The answer is what --json prints; it has a "verdict", and may have a
+  /// "text" for `show`. If there is none, because of an Error or a death, a Result takes its place.
+  virtual nlohmann::json work(const Project& project, const Routine& routine) = 0;
+  /// Prints an answer, without --json. They come in the routines' order.
+  virtual void show(const nlohmann::json& answer);
+  /// Gets all that --json is about to print: "routines" and "verdict".
+  virtual void finish(nlohmann::json& /*all*/) {}
 
   std::vector<std::string> words_;
-  std::uint32_t jobs_ = core_count();
   bool json_ = false;
-  Settings settings_;
+
+ private:
+  std::uint32_t jobs_ = core_count();
 };
 
 /// As `mutate` and `triage` print them; `report` includes both.

@@ -105,7 +105,7 @@ class ScanCommand : public Command {
     options.add("--json", &json_, "Print JSON");
   }
 
-  int run() override {
+  int run(const Project&) override {
     if (!expected_.empty() && expected_ != "yes" && expected_ != "no")
       fail("--expect takes yes or no, not {:?}", expected_);
     if (reaches_.empty() && mentions_.empty() && (direct_ || !expected_.empty())) {

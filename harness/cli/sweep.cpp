@@ -1,7 +1,6 @@
 #include "harness/drive/sweep.hpp"
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,8 +9,8 @@
 
 #include "emu/support/format.hpp"
 #include "harness/cli/command.hpp"
-#include "harness/drive/check_json.hpp"
-#include "harness/support/children.hpp"
+#include "harness/model/result_json.hpp"
+#include "harness/support/progress.hpp"
 
 namespace doppel::cli {
 namespace {
@@ -32,38 +31,28 @@ std::string format_runs(const std::vector<std::uint32_t>& numbers) {
   return fmt::to_string(fmt::join(runs, ", "));
 }
 
-/// On standard error: one line that is redrawn on a terminal, or else a line now and then.
-class Progress {
+/// Shows how far a sweep is, at the rate since it was first told.
+class SweepProgress {
  public:
-  Progress() = default;
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
-    if (terminal_) std::fputs("\r\x1B[K", stderr);
-  }
-
   void show(std::uint64_t done, std::uint64_t total) {
-    const Clock::time_point now = Clock::now();
     if (first_ == 0) {
       first_ = done;
-      started_ = shown_ = now;
+      since_first_ = {};
     }
-    if (now - shown_ < std::chrono::seconds(terminal_ ? 1 : 15)) return;
-    shown_ = now;
-    const double rate =
-        static_cast<double>(done - first_) / std::chrono::duration<double>(now - started_).count();
-    fmt::print(stderr, "{}{:.1f}% of {} inputs, {:.2f} million a second, {} left{}",
-               terminal_ ? "\r" : "", 100 * static_cast<double>(done) / static_cast<double>(total),
-               total, rate / 1e6, format_duration(static_cast<double>(total - done) / rate),
-               terminal_ ? "\x1B[K" : "\n");
+    if (done == first_) return;
+    line.show([&] {
+      const double rate = static_cast<double>(done - first_) / since_first_.seconds();
+      return fmt::format("{:.1f}% of {} inputs, {:.2f} million a second, {} left",
+                         100 * static_cast<double>(done) / static_cast<double>(total), total,
+                         rate / 1e6, format_duration(static_cast<double>(total - done) / rate));
+    });
   }
 
- private:
-  using Clock = std::chrono::steady_clock;
+  ProgressLine line;
 
-  bool terminal_ = ::isatty(STDERR_FILENO) != 0;
+ private:
   std::uint64_t first_ = 0;
-  Clock::time_point started_, shown_;
+  Stopwatch since_first_;
 };
 
 class Sweep final : public Command {
@@ -82,10 +71,11 @@ class Sweep final : public Command {
     options.add("--state", &options_.state, "The folder that keeps progress; by default, a cache");
     options.add("--restart", &options_.restart, "Forget this shard's progress");
     options.add("--json", &json_, "Print JSON");
-    options.add(settings_);
+    options.add_files();
   }
 
-  int run() override {
+  int run(const Project& project) override {
+    project.require_corpus(false);
     if (options_.jobs == 0) fail("--jobs takes a number from 1 up");
     parse_shard();
     for (const std::string& word : words_) {
@@ -95,15 +85,14 @@ class Sweep final : public Command {
       }
       (word.contains('=') ? options_.held : options_.over).push_back(word);
     }
-    const SweepResult result = [this] {
-      Progress progress;
-      options_.progress = [&](std::uint64_t done, std::uint64_t total) {
-        progress.show(done, total);
-      };
-      return sweep(Suite::instance().find(routine_), settings_, options_);
-    }();
+    SweepProgress progress;
+    options_.progress = [&](std::uint64_t done, std::uint64_t total) {
+      progress.show(done, total);
+    };
+    const SweepResult result = sweep(project.subject(routine_), options_);
+    progress.line.clear();
     json_ ? print_json(result) : print_text(result);
-    return static_cast<int>(result.status);
+    return exit_code(result.status);
   }
 
  private:
@@ -133,6 +122,8 @@ class Sweep final : public Command {
     nlohmann::json all{{"name", routine_},
                        {"provenance", result.provenance},
                        {"verdict", name_of(result.status)},
+                       {"coverage", result.coverage},
+                       {"left_out", result.left_out},
                        {"exhaustive", result.exhaustive},
                        {"inputs", result.plan.count},
                        {"swept", nlohmann::json::array()},
@@ -173,7 +164,7 @@ class Sweep final : public Command {
     if (plan.held_values.size() > most_held) {
       line("held", fmt::format("{} more, which --json shows", plan.held_values.size() - most_held));
     }
-    line("agree", fmt::format("{} of {} inputs", finished.agreed(), plan.count));
+    line("same", fmt::format("{} of {} inputs", finished.agreed(), plan.count));
     if (finished.out_of_domain > 0)
       line("outside", fmt::format("{} out of domain, not compared", finished.out_of_domain));
     if (finished.excused > 0)
@@ -184,11 +175,12 @@ class Sweep final : public Command {
                                  format_duration(result.seconds), result.state.string()));
     if (result.divergence) {
       fmt::print("\n{} diverges\n{}", routine_, format_divergence(*result.divergence));
-    } else if (result.status != Status::pass) {
+    } else if (result.status == Status::inconclusive) {
       fmt::println("\nInconclusive: {}", result.message);
     } else if (result.exhaustive) {
       fmt::println("\nExhaustive{}: no input diverges.",
                    plan.held_values.empty() ? "" : " over the swept inputs, with the others held");
+      fmt::println("Verdict: {}.", result.verdict());
     } else {
       fmt::println("\nShard {}/{} is finished, with no divergence. Shards left: {}.",
                    options_.shard + 1, options_.shards, format_runs(shards_left(result)));
@@ -200,7 +192,6 @@ class Sweep final : public Command {
   std::string shard_ = "1/1";
   SweepOptions options_{.jobs = core_count()};
   bool json_ = false;
-  Settings settings_;
 };
 
 const Registered<Sweep> registered_sweep;

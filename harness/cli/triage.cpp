@@ -1,3 +1,4 @@
+#include "harness/explain/triage.hpp"
 #include "emu/support/format.hpp"
 #include "harness/cli/routine_command.hpp"
 #include "harness/store/case_file.hpp"
@@ -40,8 +41,8 @@ class Triage final : public RoutineCommand {
   }
 
  private:
-  std::vector<const Routine*> select() override {
-    const Suite& suite = Suite::instance();
+  std::vector<const Routine*> select(const Project& project) override {
+    const Suite& suite = project.suite;
     std::vector<std::string> patterns;
     for (const std::string& word : words_) {
       const bool is_routine = std::ranges::contains(suite.routines, word, &Routine::name) ||
@@ -56,35 +57,47 @@ class Triage final : public RoutineCommand {
       const auto files = fs::is_directory(word) ? saved_cases(word) : std::vector<fs::path>{word};
       if (files.empty()) fail("{} holds no saved cases", word);
       for (const fs::path& file : files) {
-        files_[routine_.empty() ? routine_of_case(file) : routine_].push_back(file);
+        files_[routine_.empty() ? suite.routine_of_case(file) : routine_].push_back(file);
       }
     }
     if (words_.empty() && !routine_.empty()) patterns.push_back(routine_);
     std::vector<const Routine*> routines;
     if (!patterns.empty() || files_.empty()) routines = suite.select(patterns);
     std::erase_if(routines, [&](const Routine* routine) {
-      return files_.contains(routine->name) || saved_cases(settings_.corpus_of(*routine)).empty();
+      return files_.contains(routine->name) || saved_cases(project.corpus_of(*routine)).empty();
     });
     for (const auto& [name, files] : files_) routines.push_back(&suite.find(name));
     return routines;
   }
 
-  Answer work(const Routine& routine) override {
-    const TriageResult result = triage(routine, settings_, files_[routine.name], promote_);
-    json data{{"provenance", result.provenance},
+  [[nodiscard]] bool writes_corpus() const override { return promote_; }
+
+  json work(const Project& project, const Routine& routine) override {
+    const TriageResult result = triage(project.subject(routine), files_[routine.name], promote_);
+    // Findings that are fixed say nothing of the rest of the routine.
+    json data{{"verdict", worse(result.status, Status::no_divergence)},
+              {"provenance", result.provenance},
               {"causes", json::array()},
               {"fixed", result.fixed},
               {"promoted", result.promoted},
               {"problems", result.problems}};
     for (const Cause& cause : result.causes) data["causes"].push_back(explained(cause));
     const bool is_empty = result.status == Status::pass && result.fixed.empty();
-    return {result.status, is_empty ? "" : format_triage(result), data};
+    data["text"] = is_empty ? "" : format_triage(result);
+    return data;
   }
 
-  void finish(const std::vector<Answer>& answers) override {
-    const auto is_silent = [](const Answer& answer) { return answer.text.empty(); };
-    if (!json_ && std::ranges::all_of(answers, is_silent)) fmt::println("There are no findings.");
+  void show(const json& answer) override {
+    has_shown_ |= answer.value("text", "a failure") != "";
+    RoutineCommand::show(answer);
   }
+
+  void finish(json& all) override {
+    all["verdict"] = worse(all["verdict"].get<Status>(), Status::no_divergence);
+    if (!json_ && !has_shown_) fmt::println("There are no findings.");
+  }
+
+  bool has_shown_ = false;
 
   std::map<std::string, std::vector<fs::path>> files_;  ///< By routine.
   std::string routine_;

@@ -4,21 +4,59 @@
 
 #include <algorithm>
 
-#include "emu/call/caller.hpp"
 #include "emu/support/files.hpp"
 #include "emu/support/words.hpp"
-#include "emu/windows/process.hpp"
-#include "harness/input/schema.hpp"
+#include "harness/side/emulated.hpp"
 #include "harness/support/text.hpp"
+#include "harness/world/schema.hpp"
 
 namespace doppel {
 namespace {
 
 using Ending = CallReport::Ending;
 
-emu::Shape shape_of(const std::optional<Values>& type) {
-  using enum emu::Shape::Kind;
-  return type ? emu::Shape{type->is_float() ? floating : integer, type->size} : emu::Shape{};
+template <class... Numbers>
+internal::TypeGetter find_type(const NumberSet& number) {
+  for (const internal::TypeGetter type : {&internal::type_of<Numbers>...}) {
+    if (type().kind == number.kind && type().size == number.size) return type;
+  }
+  std::unreachable();
+}
+
+Parameter by_value(const NumberSet& number) {
+  return {Parameter::Passing::value,
+          find_type<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
+                    std::uint16_t, std::uint32_t, std::uint64_t, float, double>(number)};
+}
+
+/// A request as a routine with no port. `parameters` holds those of its signature.
+Routine routine_for(const CallRequest& request, std::vector<Parameter>& parameters) {
+  Routine routine{.name = "call",
+                  .entry = request.entry,
+                  .convention = request.convention.clobbers(ebx, ebp, esi, edi),
+                  .budget = request.budget};
+  std::size_t dwords = 0;
+  for (const CallArgument& argument : request.arguments) {
+    parameters.push_back(
+        argument.type ? by_value(*argument.type)
+                      : Parameter{Parameter::Passing::pointer, &internal::type_of<std::uint8_t>});
+    dwords += shape_of(parameters.back()).words();
+    if (argument.type) continue;
+    const auto size = static_cast<std::uint32_t>(argument.bytes.size());
+    routine.rules.push_back(
+        {.pattern = fmt::format("arg{}", parameters.size()), .domain = buffer(size, size)});
+  }
+  if (request.convention.kind == Convention::Kind::thiscall &&
+      (parameters.empty() || shape_of(parameters[0]).size > 4 ||
+       shape_of(parameters[0]).kind != emu::Shape::Kind::integer)) {
+    fail("thiscall passes the object in ECX; give it as the first argument, such as zeros:64");
+  }
+  if (request.convention.locations.size() > dwords) {
+    fail("--abi names {} registers, but the arguments have {} dwords",
+         request.convention.locations.size(), dwords);
+  }
+  routine.port.signature = {parameters, request.result ? by_value(*request.result) : Parameter{}};
+  return routine;
 }
 
 Ending ending_of(emu::Stop::Kind kind) {
@@ -35,80 +73,60 @@ Ending ending_of(emu::Stop::Kind kind) {
   }
 }
 
-/// A process with the arguments laid out in it.
-class Process {
+/// The original's side of that routine, with the request as its one case.
+class SingleCall {
  public:
-  Process(const emu::Image& image, const CallRequest& request)
-      : image_(image), request_(request), arena_(request.entry) {
-    emu::map_system(memory_, arena_);
-    emu::map_image(memory_, arena_, image);
-    const std::uint32_t first_seed = 1;
-    memory_.set(emu::rand_seed(arena_), &first_seed, sizeof first_seed);
-    std::vector<emu::Shape> shapes;
-    for (const CallArgument& argument : request.arguments) {
-      shapes.push_back(argument.type ? shape_of(argument.type)
-                                     : emu::Shape{emu::Shape::Kind::integer, 4});
-      extents_.push_back(argument.type ? AddressRange{} : place(argument.bytes));
-      std::uint64_t bits = argument.type ? argument.bits : extents_.back().begin.value;
-      if (argument.type && argument.type->kind == Type::Kind::signed_integer) {
-        bits = static_cast<std::uint64_t>(static_cast<std::int64_t>(argument.type->number(bits)));
+  SingleCall(const emu::Image& image, const CallRequest& request)
+      : image_(image),
+        request_(request),
+        routine_(routine_for(request, parameters_)),
+        schema_(routine_, arena_, true),
+        world_(schema_, arena_, &image),
+        calls_(world_),
+        side_(world_, calls_, image, request.fpu_control) {
+    Case values = schema_.simplest();
+    schema_.find_scalar("rand.seed")->set(values, 1);
+    for (std::size_t index = 0; index < request.arguments.size(); ++index) {
+      const CallArgument& argument = request.arguments[index];
+      const Scalar& scalar = *schema_.find_scalar(schema_.arguments[index]);
+      if (argument.type) {
+        scalar.set(values, argument.bits);
+        continue;
       }
-      words_.push_back(static_cast<std::uint32_t>(bits));
-      if (shapes.back().size == 8) words_.push_back(static_cast<std::uint32_t>(bits >> 32));
+      // As near the end of its pages as an alignment of 16 allows, so that an overrun faults.
+      const std::uint32_t buffer = schema_.objects[scalar.targets[0]].buffer;
+      values.buffers[buffer] = argument.bytes;
+      schema_.scalars[schema_.buffers[buffer].slack].set(values, -argument.bytes.size() % 16);
     }
-    if (request.convention.kind == Convention::Kind::thiscall &&
-        (shapes.empty() || shapes[0].size > 4 || shapes[0].kind != emu::Shape::Kind::integer)) {
-      fail("thiscall passes the object in ECX; give it as the first argument, such as zeros:64");
+    world_.load(values);
+    for (const std::string& name : schema_.arguments) {
+      const std::uint32_t object = schema_.find_object(name);
+      extents_.push_back(object == none ? AddressRange{} : world_.extent(object));
     }
-    if (request.convention.locations.size() > words_.size()) {
-      fail("--abi names {} registers, but the arguments have {} dwords",
-           request.convention.locations.size(), words_.size());
-    }
-    layout_ = emu::lay_out(request.convention, shapes, shape_of(request.result));
-    caller_.emplace(memory_, arena_, image, emu::Machine::Options{request.fpu_control});
   }
 
   /// Runs with `garbage` in the registers and the stack.
   CallReport run(std::uint32_t garbage) {
-    emu::Machine& machine = caller_->machine;
-    machine.budget = request_.budget;
-    machine.begin(garbage, true);
-    const emu::Stop stop = caller_->call(request_.entry, layout_, words_.data());
-    CallReport report{.ending = ending_of(stop.kind)};
-    report.problem = report.ending == Ending::returned ? misfit() : explain(stop);
-    if (report.ending == Ending::returned && !report.problem.empty()) {
-      report.ending = Ending::wrong_convention;
+    Outcome outcome;
+    side_.run_with(garbage, outcome);
+    CallReport report;
+    if (outcome.ending == Outcome::Ending::finished) {
+      if (request_.result) take_result(outcome, report);
+    } else if (outcome.stop.kind == emu::Stop::Kind::returned) {
+      report = {Ending::wrong_convention, misfit()};
+    } else {
+      report = {ending_of(outcome.stop.kind), explain(outcome.stop)};
     }
-    if (report.ending == Ending::returned && request_.result) take_result(report);
-    if (const auto models = caller_->models_used(); !models.empty()) {
+    if (const auto models = side_.models_used(); !models.empty()) {
       report.notes.push_back(fmt::format("modelled, not run: {}", fmt::join(models, ", ")));
     }
-    for (const AddressRange extent : extents_) {
-      report.buffers.emplace_back(memory_.at(extent.begin), memory_.at(extent.end));
-    }
-    take_changes(report.changes);
+    for (const AddressRange extent : extents_)
+      report.buffers.push_back(world_.bytes_after(outcome.changes, extent));
+    take_changes(outcome.changes, report.changes);
     return report;
   }
 
  private:
-  /// Near the end of its own pages, so that an overrun faults.
-  AddressRange place(const std::vector<std::uint8_t>& bytes) {
-    constexpr std::uint32_t alignment = 16;
-    constexpr std::uint32_t gap = 16 * emu::page_size;
-    const auto size = static_cast<std::uint32_t>(bytes.size());
-    const AddressRange pages{free_, free_ + emu::round_up(size, emu::page_size)};
-    if (pages.end + gap > arena_.objects().end) {
-      fail("the arguments take more than {} MiB", arena_.objects().size() >> 20);
-    }
-    free_ = pages.end + gap;
-    const Address begin = pages.end - emu::round_up(size, alignment);
-    if (size > 0) {
-      memory_.map(pages, emu::Memory::readable | emu::Memory::writable);
-      memory_.set(begin, bytes.data(), size);
-    }
-    return {begin, begin + size};
-  }
-
   [[nodiscard]] std::string explain(const emu::Stop& stop) const {
     if (stop.kind == emu::Stop::Kind::unknown_import) {
       return fmt::format("used the import {}, which has no model",
@@ -125,31 +143,31 @@ class Process {
 
   /// After a return: how the stack or the x87 stack is not as the request says, if it is not.
   [[nodiscard]] std::string misfit() const {
-    const emu::Machine& machine = caller_->machine;
-    const auto given = static_cast<std::int32_t>(layout_.frame_size) - 4;
-    const std::int32_t expected = given - static_cast<std::int32_t>(layout_.left_on_return);
+    const emu::Machine& machine = side_.machine();
+    const emu::CallLayout& layout = calls_.routine.layout;
+    const auto given = static_cast<std::int32_t>(layout.frame_size) - 4;
+    const std::int32_t expected = given - static_cast<std::int32_t>(layout.left_on_return);
     const std::int32_t popped =
         given + static_cast<std::int32_t>(Address{machine.get(esp)} - arena_.stack().end);
     if (popped != expected) {
       std::string fix = "check --abi and the number of arguments";
       if (popped == 0) fix = "try --abi cdecl";
       if (popped == given)
-        fix = layout_.kind == Convention::Kind::registers ? "add --pops" : "try --abi stdcall";
+        fix = layout.kind == Convention::Kind::registers ? "add --pops" : "try --abi stdcall";
       return fmt::format(
           "left the stack unbalanced: it popped {} bytes, and {} with these arguments "
           "pops {}; {}",
-          popped, emu::name_of(layout_.kind), expected, fix);
+          popped, emu::name_of(layout.kind), expected, fix);
     }
-    if (machine.x87_depth() == (layout_.returns_in_x87() ? 1 : 0)) return {};
+
     if (machine.x87_depth() == 0)
       return "left nothing on the x87 stack; give --returns an integer type";
     if (machine.x87_depth() == 1) return "left a value on the x87 stack; try --returns f64";
     return fmt::format("left {} values on the x87 stack", machine.x87_depth());
   }
 
-  void take_result(CallReport& report) {
-    caller_->take_result(layout_, reinterpret_cast<std::uint8_t*>(&report.result));
-    report.result &= request_.result->mask();
+  void take_result(const Outcome& outcome, CallReport& report) const {
+    report.result = load_bits(outcome.result.data(), request_.result->size);
     if (request_.result->kind == Type::Kind::boolean) report.result = report.result != 0 ? 1 : 0;
     const Address pointer{static_cast<std::uint32_t>(report.result)};
     if (request_.result->size == 4 && !request_.result->is_float())
@@ -172,18 +190,16 @@ class Process {
     return image_.describe(address);
   }
 
-  void take_changes(std::vector<CallReport::Change>& changes) {
-    emu::Changes lines;
-    memory_.take_changes(lines);
+  void take_changes(const emu::Changes& lines, std::vector<CallReport::Change>& changes) const {
     for (const emu::ChangedLine& line : lines) {
       if (arena_.runtime_state().contains(line.address)) continue;
       for (std::uint32_t index = 0; index < line.bytes.size(); ++index) {
         const Address address = line.address + index;
-        if (*memory_.at(address) == line.bytes[index]) continue;
+        if (*world_.memory.at(address) == line.bytes[index]) continue;
         if (changes.empty() || address - changes.back().address != changes.back().after.size()) {
           changes.push_back({address, name_place(address)});
         }
-        changes.back().before.push_back(*memory_.at(address));
+        changes.back().before.push_back(*world_.memory.at(address));
         changes.back().after.push_back(line.bytes[index]);
       }
     }
@@ -191,26 +207,27 @@ class Process {
 
   const emu::Image& image_;
   const CallRequest& request_;
-  emu::Arena arena_;
-  emu::Memory memory_;
-  Address free_ = arena_.objects().begin;
+  const emu::Arena arena_{request_.entry};
+  std::vector<Parameter> parameters_;
+  const Routine routine_;
+  const Schema schema_;
+  World world_;
+  CallLog calls_;
+  EmulatedSide side_;
   std::vector<AddressRange> extents_;  ///< For each argument; empty for a number.
-  std::vector<std::uint32_t> words_;
-  emu::CallLayout layout_;
-  std::optional<emu::Caller> caller_;
 };
 
 }  // namespace
 
-std::optional<Values> number_type(std::string_view name) {
+std::optional<NumberSet> number_type(std::string_view name) {
   using enum Type::Kind;
   const std::string lower = lower_case(name);
-  if (lower == "bool") return Values(boolean, 1);
+  if (lower == "bool") return NumberSet(boolean, 1);
   if (!is_one_of(lower, "i8 i16 i32 i64 u8 u16 u32 u64 f32 f64")) return {};
   const Type::Kind kind = lower[0] == 'f'   ? floating
                           : lower[0] == 'i' ? signed_integer
                                             : unsigned_integer;
-  return Values(kind, static_cast<std::uint32_t>(std::stoi(lower.substr(1))) / 8);
+  return NumberSet(kind, static_cast<std::uint32_t>(std::stoi(lower.substr(1))) / 8);
 }
 
 Convention parse_convention(std::string_view text) {
@@ -242,7 +259,7 @@ CallArgument CallArgument::parse(std::string_view text) {
   const std::string kind = colon == std::string_view::npos ? "" : lower_case(text.substr(0, colon));
   const std::string_view value = text.substr(colon + 1);
   CallArgument argument{number_type(kind)};
-  if (const std::optional<Values>& type = argument.type) {
+  if (const std::optional<NumberSet>& type = argument.type) {
     const std::optional<std::uint64_t> bits = type->parse(value);
     if (!bits) {
       fail("\"{}\" is not a number that {} holds; it goes from {} to {}", printable(value), kind,
@@ -280,7 +297,7 @@ std::string_view name_of(CallReport::Ending ending) {
 
 CallReport call(const emu::Image& image, const CallRequest& request) {
   image.require_code(request.entry);
-  Process process(image, request);
+  SingleCall process(image, request);
   CallReport report = process.run(0xCCCCCCCC);
   if (report.ending != Ending::returned) return report;
   const CallReport again = process.run(0x13579BDF);

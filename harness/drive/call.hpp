@@ -10,12 +10,12 @@
 
 #include "doppel/convention.hpp"
 #include "emu/image/image.hpp"
-#include "harness/input/values.hpp"
+#include "harness/model/number_set.hpp"
 
 namespace doppel {
 
 /// "i8" to "u64", "f32", "f64" or "bool".
-std::optional<Values> number_type(std::string_view name);
+std::optional<NumberSet> number_type(std::string_view name);
 /// "cdecl", "stdcall", "thiscall", "fastcall", or registers such as "edx,ecx". Throws Error.
 Convention parse_convention(std::string_view text);
 
@@ -24,7 +24,7 @@ struct CallArgument {
   /// Reads "i32:-5", "f64:2.5", "str:hello", "hex:00ff" or "zeros:64". Throws Error.
   static CallArgument parse(std::string_view text);
 
-  std::optional<Values> type;  ///< None for a pointer.
+  std::optional<NumberSet> type;  ///< None for a pointer.
   std::uint64_t bits = 0;
   std::vector<std::uint8_t> bytes;
 };
@@ -33,7 +33,7 @@ struct CallRequest {
   Address entry;
   Convention convention;
   std::vector<CallArgument> arguments;
-  std::optional<Values> result;  ///< None for void.
+  std::optional<NumberSet> result;  ///< None for void.
   std::uint16_t fpu_control = 0x027F;
   std::int64_t budget = 0;  ///< In blocks.
 };

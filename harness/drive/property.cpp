@@ -1,7 +1,5 @@
 #include "harness/drive/property.hpp"
 
-#include <fmt/ranges.h>
-
 // RapidCheck uses std::aligned_storage.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -14,9 +12,9 @@
 #include <chrono>
 #include <exception>
 
-#include "harness/input/generator.hpp"
-#include "harness/input/shrink.hpp"
-#include "harness/store/case_file.hpp"
+#include "harness/explain/divergence.hpp"
+#include "harness/search/generator.hpp"
+#include "harness/search/shrink.hpp"
 
 namespace doppel {
 namespace {
@@ -26,16 +24,14 @@ constexpr std::uint64_t most_cases = 100'000'000;
 
 class Property {
  public:
-  Property(Session& session, const CheckOptions& options)
-      : session_(session),
-        options_(options),
-        generator_(session, options.seed),
-        drawn_(std::make_shared<Case>(session.initial_case())) {
-    result_.name = session.routine().name;
-    result_.provenance = name_of(session.provenance());
-  }
+  explicit Property(Checker& checker)
+      : checker_(checker),
+        pair_(checker.pair),
+        options_(checker.options),
+        generator_(pair_, options_.seed),
+        drawn_(std::make_shared<Case>(pair_.world.initial_case())) {}
 
-  CheckResult run() {
+  void run() {
     const rc::Gen<Shared> cases([this](const rc::Random& random, int) { return draw(random); });
     const rc::detail::TestParams parameters{
         .seed = options_.seed,
@@ -47,14 +43,17 @@ class Property {
     const rc::detail::TestResult outcome = rc::detail::checkTestable(
         [&] { return test(**cases); }, rc::detail::TestMetadata{}, parameters, silent, no_replays);
     if (error_) std::rethrow_exception(error_);
-    conclude(outcome.is<rc::detail::SuccessResult>());
-    return result_;
+    Result& result = checker_.tally.result;
+    if (smallest_) result.divergence = save_and_explain(pair_, *smallest_);
+    if (outcome.is<rc::detail::GaveUpResult>() || options_.cases == 0) {
+      result.object(fmt::format("the property gave up, with only {} cases compared", result.cases));
+    }
   }
 
  private:
   /// RapidCheck copies its values freely, and a case may hold megabytes.
   using Shared = std::shared_ptr<const Case>;
-  using Result = rc::detail::CaseResult;
+  using CaseResult = rc::detail::CaseResult;
 
   /// A case in RapidCheck's tree of shrinks. Its children go on from the move that made it, and
   /// then try all moves once more.
@@ -73,7 +72,7 @@ class Property {
       if (!property->may_shrink()) return rc::Nothing;
       std::optional<Case> simpler = moves.next(*values);
       if (!simpler && !std::exchange(is_second_pass, true)) {
-        moves = Simplifier(property->session_.schema());
+        moves = Simplifier(property->pair_.schema);
         simpler = moves.next(*values);
       }
       if (!simpler) return rc::Nothing;
@@ -93,105 +92,55 @@ class Property {
       if (drawn_.use_count() > 1) drawn_ = std::make_shared<Case>(*drawn_);
       generator_.random = Random(seed);
       try {
-        generator_.next(*drawn_, session_.cost());
+        generator_.next(*drawn_, last_cost_);
       } catch (const Error&) {
         error_ = std::current_exception();
       }
     }
-    return rc::makeShrinkable<Node>(Node{this, drawn_, Simplifier(session_.schema())});
+    return rc::makeShrinkable<Node>(Node{this, drawn_, Simplifier(pair_.schema)});
   }
 
   /// A failure with no `smallest_` case stops RapidCheck without shrinking.
-  Result test(const Case& values) {
+  CaseResult test(const Case& values) {
+    using enum CaseResult::Type;
     try {
-      if (error_ || !result_.message.empty()) return {Result::Type::Failure};
-      const Verdict verdict = session_.run(values);
-      if (!smallest_) return {tally(values, verdict)};
-      if (verdict != Verdict::diverge || !is_same_fault(fault_, session_.difference())) {
-        return {Result::Type::Success};
+      if (error_ || (!smallest_ && !checker_.goes_on())) return {Failure};
+      const Judgement judgement = pair_.judge(values);
+      if (!smallest_) {
+        last_cost_ = judgement.cost;
+        checker_.count(values, judgement);
+        if (!judgement.diverges()) return {judgement.agrees() ? Success : Discard};
+        fault_ = judgement.difference();
+        deadline_ = std::chrono::steady_clock::now() + usual_shrink_time;
       }
+      if (!judgement.shows(fault_)) return {Success};
       smallest_ = values;
     } catch (const Error&) {
       error_ = std::current_exception();
     }
-    return {Result::Type::Failure};
+    return {Failure};
   }
 
-  Result::Type tally(const Case& values, Verdict verdict) {
-    if (options_.observe) options_.observe(values, verdict);
-    switch (verdict) {
-      case Verdict::agree: ++result_.cases; return Result::Type::Success;
-      case Verdict::excused: ++result_.excused[session_.reason()]; return Result::Type::Discard;
-      case Verdict::out_of_domain:
-        ++result_.out_of_domain;
-        outside_reason_ = session_.reason();
-        wasted_blocks_ += session_.cost();
-        if (wasted_blocks_ < most_wasted_blocks) return Result::Type::Discard;
-        result_.message = "stopped early, because many cases ran long before " + outside_reason_;
-        break;
-      case Verdict::inconclusive:
-        ++result_.inconclusive;
-        result_.message =
-            fmt::format("{}\non: {}", session_.reason(),
-                        fmt::join(named_values(session_.schema(), values, true), "; "));
-        break;
-      case Verdict::diverge:
-        ++result_.cases;
-        smallest_ = values;
-        fault_ = session_.difference();
-        deadline_ = std::chrono::steady_clock::now() + usual_shrink_time;
-    }
-    return Result::Type::Failure;
-  }
-
-  void conclude(bool held) {
-    const Coverage coverage = session_.coverage();
-    result_.coverage = count_coverage(coverage);
-    if (smallest_) {
-      result_.status = Status::diverge;
-      result_.divergence = save_shrunk_and_explain(session_, *smallest_);
-      return;
-    }
-    if (result_.message.empty() && (!held || result_.cases == 0)) {
-      result_.message = fmt::format("only {} cases were compared", result_.cases);
-      if (result_.out_of_domain > 0) {
-        result_.message +=
-            fmt::format("; {} were out of domain: {}", result_.out_of_domain, outside_reason_);
-      }
-    }
-    if (result_.message.empty() && !coverage.violations.empty())
-      result_.message = coverage.violations[0];
-    if (!coverage.complete()) {
-      result_.notes.emplace_back("not all of its code ran; `check` searches for the rest");
-    }
-    result_.status = result_.message.empty() ? Status::pass : Status::inconclusive;
-  }
-
-  Session& session_;
+  Checker& checker_;
+  Pair& pair_;
   const CheckOptions& options_;
   Generator generator_;
-  CheckResult result_;
   std::shared_ptr<Case> drawn_;
   std::optional<std::uint64_t> last_seed_;
   std::optional<Case> smallest_;  ///< The simplest diverging case so far.
   Difference fault_;
   std::chrono::steady_clock::time_point deadline_;
-  std::string outside_reason_;
-  std::int64_t wasted_blocks_ = 0;
+  std::int64_t last_cost_ = 0;
   std::exception_ptr error_;  ///< RapidCheck would take an exception for a failing case.
 };
 
 }  // namespace
 
-CheckResult check_property(Session& session, const CheckOptions& options) {
-  if (options.cases > most_cases) {
+void run_as_property(Checker& checker) {
+  if (checker.options.cases > most_cases) {
     fail("a property takes {} cases at most; `check` takes more, and is faster", most_cases);
   }
-  if (session.image() == nullptr) {
-    fail("{} has only a recording here, and a property needs its binary; give --exe {}=PATH",
-         session.routine().name, session.routine().original);
-  }
-  return Property(session, options).run();
+  Property(checker).run();
 }
 
 }  // namespace doppel

@@ -1,14 +1,11 @@
 #pragma once
 
-#include "doppel/internal/assertions.hpp"
 #include "harness/drive/check.hpp"
 
 namespace doppel {
 
-/// Has RapidCheck test that the port agrees with the original on `options.cases` random cases, and
-/// shrink one on which it does not. Cases that are out of domain are discarded, and too many of
-/// them make the result inconclusive. Code that never ran is noted: only `check` searches for it.
-/// Throws Error without the binary.
-CheckResult check_property(Session& session, const CheckOptions& options);
+/// For `CheckOptions::run_random`: has RapidCheck test that the sides agree on `cases` random
+/// cases, and shrink one on which they do not. Cases that are not compared are discarded.
+void run_as_property(Checker& checker);
 
 }  // namespace doppel

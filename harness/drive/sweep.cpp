@@ -8,22 +8,43 @@
 
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
-#include "harness/drive/check_json.hpp"
-#include "harness/store/case_file.hpp"
+#include "harness/explain/divergence.hpp"
+#include "harness/model/result_json.hpp"
 #include "harness/support/cache.hpp"
 #include "harness/support/children.hpp"
+#include "harness/support/program.hpp"
+#include "harness/support/progress.hpp"
 
 namespace doppel {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using nlohmann::json;
 
 /// Thrown to end the children that are still running.
 struct Stopped {};
 
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+/// A number for an instruction or, with a destination, for a branch direction.
+std::uint64_t number_for(Address code, std::optional<Address> destination = {}) {
+  return destination ? std::uint64_t{code.value} << 32 | destination->value : code.value;
+}
+
+void note_code(const Coverage& coverage, Stretch& stretch) {
+  for (const Address address : coverage.covered) stretch.code_run.insert(number_for(address));
+  for (const auto& [from, to] : coverage.taken) stretch.code_run.insert(number_for(from, to));
+  stretch.code = stretch.code_run;
+  for (const Address address : coverage.missed) stretch.code.insert(number_for(address));
+  for (const auto& [from, to] : coverage.not_taken) stretch.code.insert(number_for(from, to));
+}
+
+CoverageCounts count_code(const Stretch& stretch) {
+  CoverageCounts counts;
+  for (const std::uint64_t part : stretch.code) {
+    const bool is_direction = part >> 32 != 0;
+    ++(is_direction ? counts.directions : counts.instructions);
+    if (stretch.code_run.contains(part))
+      ++(is_direction ? counts.directions_covered : counts.instructions_covered);
+  }
+  return counts;
 }
 
 /// Steps a case through the plan's inputs.
@@ -46,8 +67,8 @@ class Odometer {
 
   [[nodiscard]] bool shows(const Case& other) const {
     return std::ranges::all_of(axes_, [&](const SweepPlan::Axis& axis) {
-      return std::memcmp(&values.bytes[axis.offset], &other.bytes[axis.offset], axis.values.size) ==
-             0;
+      return std::memcmp(&values.bytes[axis.offset], &other.bytes[axis.offset],
+                         axis.numbers.size) == 0;
     });
   }
 
@@ -56,7 +77,7 @@ class Odometer {
  private:
   void turn(std::size_t index, std::uint64_t digit) {
     const SweepPlan::Axis& axis = axes_[index];
-    store_bits(&values.bytes[axis.offset], axis.values.size, axis.at(digits_[index] = digit));
+    store_bits(&values.bytes[axis.offset], axis.numbers.size, axis.at(digits_[index] = digit));
   }
 
   const std::vector<SweepPlan::Axis>& axes_;
@@ -64,65 +85,71 @@ class Odometer {
 };
 
 /// Runs the inputs from `begin` up to `end`, or up to the first that does not pass.
-json run_inputs(Session& session, const SweepPlan& plan, std::uint64_t begin, std::uint64_t end) {
-  const Clock::time_point start = Clock::now();
-  const bool adjusts = !session.routine().adjusters.empty();
+json run_inputs(Pair& pair, const SweepPlan& plan, std::uint64_t begin, std::uint64_t end) {
+  const Stopwatch stopwatch;
+  Tally tally(pair);
+  const bool adjusts = !pair.subject.routine.adjusters.empty();
   Odometer odometer(plan, begin);
   Case adjusted;
   const Case& values = adjusts ? adjusted : odometer.values;
   Stretch done{begin, end};
   for (std::uint64_t number = begin; number < end; ++number, odometer.advance()) {
     if (adjusts) {
-      session.schema().adjust(adjusted = odometer.values);
+      pair.schema.adjust(adjusted = odometer.values);
       if (!odometer.shows(adjusted)) ++done.adjusted;
     }
-    switch (session.run(values)) {
-      case Verdict::agree: break;
-      case Verdict::out_of_domain: ++done.out_of_domain; break;
-      case Verdict::excused: ++done.excused; break;
-      case Verdict::diverge: return {{"divergence", save_and_explain(session, values)}};
-      case Verdict::inconclusive:
-        return {{"message",
-                 fmt::format("{}\non: {}", session.reason(),
-                             fmt::join(named_values(session.schema(), values, true), "; "))}};
-    }
+    const Judgement judgement = pair.judge(values);
+    tally.count(values, judgement);
+    if (judgement.agrees()) continue;
+    if (judgement.diverges()) tally.result.divergence = shrink_and_explain(pair, values);
+    if (judgement.diverges() || judgement.verdict == Verdict::inconclusive) break;
   }
-  if (const auto violations = session.coverage().violations; !violations.empty()) {
-    return {{"message", violations[0]}};
-  }
-  return {{"done", done.text()}, {"seconds", seconds_since(start)}};
+  Result& result = tally.close();
+  done.out_of_domain = result.out_of_domain;
+  done.excused = end - begin - result.cases - result.out_of_domain;
+  note_code(pair.coverage(), done);
+  result.seconds = stopwatch.seconds();
+  json report = result;
+  if (!result.divergence && result.message.empty()) report["done"] = done.text();
+  return report;
 }
 
 /// Stands for all that the results depend on: the binary, the port and its binding, and the plan.
-std::string state_name(const Session& session, const SweepPlan& plan) {
-  std::string facts = session.image()->sha256 + sha256(read_file(program_path(), 4ULL << 30));
+std::string state_name(const Pair& pair, const SweepPlan& plan) {
+  std::string facts = pair.subject.image->sha256;
+  // A port may be in a shared library. The system's own differ between the machines of one sweep.
+  for (const LoadedFile& file : loaded_files()) {
+    if (!is_system_library(file.path)) facts += sha256(read_file(file.path, 4ULL << 30));
+  }
   for (const SweepPlan::Axis& axis : plan.axes) facts += axis.name + '\n';
-  facts += as_text(session.schema().encode(plan.base));
-  return fmt::format("{}-{}", session.routine().name, sha256(facts).substr(0, 24));
+  facts += as_text(pair.schema.encode(plan.base));
+  return fmt::format("{}-{}", pair.subject.routine.name, sha256(facts).substr(0, 24));
 }
 
 class Sweeper {
  public:
-  Sweeper(const Routine& routine, const Settings& settings, const SweepOptions& options,
-          SweepResult& result, const std::string& name)
-      : routine_(routine),
-        settings_(settings),
+  Sweeper(const Subject& subject, const SweepOptions& options, SweepResult& result,
+          const std::string& name)
+      : subject_(subject),
         options_(options),
         result_(result),
         state_(result.state, name),
         begin_(start_of(options.shard)),
         end_(start_of(options.shard + 1)) {}
 
-  void run() {
+  /// False if an input did not pass.
+  bool run() {
+    bool passed = true;
     if (options_.restart) state_.forget(begin_, end_);
     try {
       for (std::uint64_t at = 0; (at = state_.finished_from(begin_, end_).end) < end_;) {
         fill(at, state_.next_begin(at, end_));
       }
     } catch (const Stopped&) {
-      result_.status = result_.divergence ? Status::diverge : Status::inconclusive;
+      passed = false;
     }
     result_.finished = state_.finished_from(begin_, end_);
+    return passed;
   }
 
   /// `state` is read afresh, because other shards may have finished meanwhile.
@@ -134,15 +161,17 @@ class Sweeper {
       const std::uint64_t end = start_of(shard + 1);
       if (state.finished_from(start_of(shard), end).end < end) result_.shards_left.push_back(shard);
     }
+    const Stretch& finished = result_.finished;
+    result_.cases = finished.agreed();
+    result_.out_of_domain = finished.out_of_domain;
+    result_.coverage = count_code(finished);
     // One shard may well lie outside the domain; the whole sweep may not.
-    if (complete && all.agreed() * 100 < all.end * least_percent_compared) {
-      result_.status = Status::inconclusive;
-      result_.message = fmt::format(
-          "only {} of {} inputs could be compared; narrow the domain, or "
-          "hold other values",
-          all.agreed(), all.end);
+    if (complete) decide(result_, subject_.routine, Aim::search);
+    if (!complete) {
+      result_.status = Status::no_divergence;
+      result_.left_out = "other shards are left";
     }
-    result_.exhaustive = complete && result_.status == Status::pass;
+    result_.exhaustive = complete && exit_code(result_.status) == 0;
   }
 
  private:
@@ -163,9 +192,9 @@ class Sweeper {
       const std::uint64_t count =
           std::min((end - first + size - 1) / size, options_.jobs * (steady_ ? chunks_a_job : 1));
       const auto task = [&](std::size_t index) {
-        Session session(routine_, settings_);
+        Pair pair(subject_);
         const std::uint64_t from = first + index * size;
-        return json_text(run_inputs(session, result_.plan, from, std::min(from + size, end)));
+        return json_text(run_inputs(pair, result_.plan, from, std::min(from + size, end)));
       };
       double seconds = 0;
       run_in_children(count, options_.jobs, task, [&](std::size_t, const ChildResult& child) {
@@ -182,21 +211,22 @@ class Sweeper {
   }
 
   Stretch take(const ChildResult& child, double& seconds) {
-    if (child.ending == ChildResult::Ending::threw) fail("{}", child.text);
-    const json report = child.ending == ChildResult::Ending::returned
-                            ? json::parse(child.text)
-                            : json{{"divergence", ended_process(child.text)}};
+    const bool returned = child.ending == ChildResult::Ending::returned;
+    const json report = returned ? json::parse(child.text) : json(failure_of(result_.name, child));
+    const auto chunk = report.get<Result>();
+    if (!returned && !chunk.divergence) fail("{}", chunk.message);
+    if (!chunk.out_of_domain_reason.empty())
+      result_.out_of_domain_reason = chunk.out_of_domain_reason;
     if (report.contains("done")) {
-      seconds += report["seconds"].get<double>();
+      seconds += chunk.seconds;
       return Stretch::parse(report["done"].get<std::string>(), "a child's report");
     }
-    if (report.contains("divergence")) result_.divergence = report["divergence"].get<Divergence>();
-    result_.message = report.value("message", "");
+    result_.divergence = chunk.divergence;
+    result_.message = chunk.message;
     throw Stopped{};
   }
 
-  const Routine& routine_;
-  const Settings& settings_;
+  const Subject& subject_;
   const SweepOptions& options_;
   SweepResult& result_;
   SweepState state_;
@@ -207,22 +237,23 @@ class Sweeper {
 
 }  // namespace
 
-SweepResult sweep(const Routine& routine, const Settings& settings, const SweepOptions& options) {
-  const Clock::time_point start = Clock::now();
-  std::optional<Session> session(std::in_place, routine, settings);
-  if (session->image() == nullptr) {
-    fail("a sweep of {} needs its binary; give --exe {}=PATH", routine.name, routine.original);
-  }
-  SweepResult result{.plan = {*session, options.over, options.held},
-                     .provenance{name_of(session->provenance())},
-                     .state = options.state.empty() ? cache_folder() / "sweeps" : options.state};
-  const std::string name = state_name(*session, result.plan);
-  session.reset();
+SweepResult sweep(const Subject& subject, const SweepOptions& options) {
+  const Stopwatch stopwatch;
+  subject.binary_for("a sweep");
+  std::optional<Pair> pair(std::in_place, subject);
+  SweepResult result{{.name = subject.routine.name, .provenance{name_of(subject.provenance())}},
+                     {*pair, options.over, options.held}};
+  result.state = options.state.empty() ? cache_folder() / "sweeps" : options.state;
+  const std::string name = state_name(*pair, result.plan);
+  pair.reset();
 
-  Sweeper sweeper(routine, settings, options, result, name);
-  sweeper.run();
-  if (result.status == Status::pass) sweeper.conclude(SweepState(result.state, name));
-  result.seconds = seconds_since(start);
+  Sweeper sweeper(subject, options, result, name);
+  if (sweeper.run()) {
+    sweeper.conclude(SweepState(result.state, name));
+  } else {
+    decide(result, subject.routine, Aim::search);
+  }
+  result.seconds = stopwatch.seconds();
   return result;
 }
 

@@ -23,23 +23,19 @@ struct SweepOptions {
   std::function<void(std::uint64_t, std::uint64_t)> progress;
 };
 
-struct SweepResult {
+struct SweepResult : Result {
   SweepPlan plan;
-  std::string provenance;
-  Status status = Status::pass;
-  /// Every input of the plan has been run, here or by other shards, and the status is `pass`.
+  /// Every input of the plan has been run, here or by other shards, and none is held against the
+  /// port.
   bool exhaustive = false;
   Stretch finished;  ///< Of all inputs if they are done; otherwise of this shard's.
   std::uint64_t run_now = 0;
   std::vector<std::uint32_t> shards_left;
-  std::string message;  ///< Why it is inconclusive.
-  std::optional<Divergence> divergence;
   std::filesystem::path state;
-  double seconds = 0;
 };
 
 /// Runs what is left of one shard in child processes, and stops at the first input that diverges
 /// or is inconclusive. Progress is kept only for the same binary, program and plan. Throws Error.
-SweepResult sweep(const Routine& routine, const Settings& settings, const SweepOptions& options);
+SweepResult sweep(const Subject& subject, const SweepOptions& options);
 
 }  // namespace doppel

@@ -13,25 +13,25 @@
 namespace doppel {
 namespace {
 
-bool has_nan(const Values& values) { return values.is_float() && values.unrestricted; }
+bool has_nan(const NumberSet& numbers) { return numbers.is_float() && numbers.unrestricted; }
 
 std::string format_bits(const Schema& schema, const Scalar& scalar, std::uint64_t bits) {
-  if (scalar.role != Scalar::Role::pointer) return scalar.values->format(bits);
+  if (scalar.role != Scalar::Role::pointer) return scalar.numbers->format(bits);
   return bits == 0 ? "null" : "&" + schema.objects[scalar.targets[bits - 1]].name;
 }
 
 /// A count over the limit is given as one more than the limit.
 SweepPlan::Axis axis_of(const Schema& schema, const Scalar& scalar) {
-  const Values& values = *scalar.values;
-  std::uint64_t count = has_nan(values) ? 1 : 0;
+  const NumberSet& numbers = *scalar.numbers;
+  std::uint64_t count = has_nan(numbers) ? 1 : 0;
   std::vector<std::string> parts;
-  for (const auto [low, high] : values.allowed) {
+  for (const auto [low, high] : numbers.allowed) {
     count = std::min(count + std::min(high - low, SweepPlan::limit), SweepPlan::limit) + 1;
-    parts.push_back(format_bits(schema, scalar, values.bits_at(low)));
-    if (high > low) parts.back() += " to " + format_bits(schema, scalar, values.bits_at(high));
+    parts.push_back(format_bits(schema, scalar, numbers.bits_at(low)));
+    if (high > low) parts.back() += " to " + format_bits(schema, scalar, numbers.bits_at(high));
   }
-  if (has_nan(values)) parts.emplace_back("one NaN");
-  return {scalar.name, scalar.offset, values, count, fmt::to_string(fmt::join(parts, ", "))};
+  if (has_nan(numbers)) parts.emplace_back("one NaN");
+  return {scalar.name, scalar.offset, numbers, count, fmt::to_string(fmt::join(parts, ", "))};
 }
 
 /// Whether the scalar stands for content, and not only for where objects lie.
@@ -45,17 +45,18 @@ bool is_content(const Schema& schema, const Scalar& scalar) {
 }  // namespace
 
 std::uint64_t SweepPlan::Axis::at(std::uint64_t index) const {
-  for (const auto [low, high] : values.allowed) {
-    if (index <= high - low) return values.bits_at(low + index);
+  for (const auto [low, high] : numbers.allowed) {
+    if (index <= high - low) return numbers.bits_at(low + index);
     index -= high - low + 1;
   }
-  return values.nan();
+  return numbers.nan();
 }
 
-SweepPlan::SweepPlan(const Session& session, const std::vector<std::string>& over,
+SweepPlan::SweepPlan(const Pair& pair, const std::vector<std::string>& over,
                      const std::vector<std::string>& held)
-    : base(parse_case(session, fmt::to_string(fmt::join(held, "\n")), "the command line").values) {
-  const Schema& schema = session.schema();
+    : base(parse_case(pair.world, fmt::to_string(fmt::join(held, "\n")), "the command line")
+               .values) {
+  const Schema& schema = pair.schema;
   const auto is_held = [&](const std::string& name) {
     return std::ranges::any_of(held, [&](std::string_view word) {
       return lower_case(trim(word.substr(0, word.find('=')))) == lower_case(name);
@@ -71,7 +72,7 @@ SweepPlan::SweepPlan(const Session& session, const std::vector<std::string>& ove
   }
 
   const auto can_vary = [&](const Scalar& scalar) {
-    return scalar.role != Scalar::Role::placement && !scalar.values->is_fixed() &&
+    return scalar.role != Scalar::Role::placement && !scalar.numbers->is_fixed() &&
            !is_held(scalar.name);
   };
   const auto is_global = [&](const Scalar& scalar) {
@@ -116,7 +117,7 @@ SweepPlan::SweepPlan(const Session& session, const std::vector<std::string>& ove
          schema.objects[scalar->object].name);
   }
   for (const Scalar* scalar : others) {
-    const bool could_vary = !scalar->values->is_fixed() || is_held(scalar->name);
+    const bool could_vary = !scalar->numbers->is_fixed() || is_held(scalar->name);
     if (!could_vary || !matters(scalar->object) || !is_content(schema, *scalar)) continue;
     held_values.push_back(
         fmt::format("{} = {}", scalar->name, format_bits(schema, *scalar, scalar->get(base))));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/compare/session.hpp"
+#include "harness/judge/pair.hpp"
 
 namespace doppel {
 
@@ -16,7 +16,7 @@ struct SweepPlan {
   struct Axis {
     std::string name;
     std::uint32_t offset;  ///< In Case::bytes.
-    Values values;
+    NumberSet numbers;
     std::uint64_t count;
     std::string domain;  ///< "-1 to 64".
 
@@ -27,7 +27,7 @@ struct SweepPlan {
   /// Sweeps the inputs that match `over` or, with none, every input that `held` does not name;
   /// where those are too many, globals keep the image's values. `held` has "name=value" words.
   /// Throws Error if that is not a finite set within the limit.
-  SweepPlan(const Session& session, const std::vector<std::string>& over,
+  SweepPlan(const Pair& pair, const std::vector<std::string>& over,
             const std::vector<std::string>& held);
 
   std::vector<Axis> axes;

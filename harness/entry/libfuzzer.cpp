@@ -5,8 +5,10 @@
 #include <cstdlib>
 
 #include "emu/support/format.hpp"
-#include "harness/drive/check.hpp"
+#include "harness/bind/project.hpp"
+#include "harness/explain/divergence.hpp"
 #include "harness/fuzz/target.hpp"
+#include "harness/support/program.hpp"
 
 namespace doppel {
 namespace {
@@ -22,15 +24,15 @@ class CrashingTarget final : public FuzzTarget {
   using FuzzTarget::FuzzTarget;
 
  private:
-  void after_run(const Case& values, Verdict verdict) override {
-    if (verdict == Verdict::diverge) {
+  void after_run(const Case& values, const Judgement& judgement) override {
+    if (judgement.diverges()) {
       // ClusterFuzz tells bugs apart by this line.
-      fmt::print(stderr, "DEDUP_TOKEN: {} {}\n", session_.routine().name,
-                 session_.difference().name);
-      fmt::print(stderr, "{} diverges\n{}\n", session_.routine().name,
-                 format_divergence(explain(session_, values)));
-    } else if (verdict == Verdict::inconclusive) {
-      fmt::print(stderr, "{} is inconclusive: {}\n", session_.routine().name, session_.reason());
+      fmt::print(stderr, "DEDUP_TOKEN: {} {}\n", pair_.subject.routine.name,
+                 judgement.difference().name);
+      fmt::print(stderr, "{} diverges\n{}\n", pair_.subject.routine.name,
+                 format_divergence(explain(pair_, values)));
+    } else if (judgement.verdict == Verdict::inconclusive) {
+      fmt::print(stderr, "{} is inconclusive: {}\n", pair_.subject.routine.name, judgement.reason);
     } else {
       return;
     }
@@ -41,28 +43,27 @@ class CrashingTarget final : public FuzzTarget {
   [[noreturn]] void give_up(const char* message) override { refuse(message); }
 };
 
-const Routine& chosen_routine() {
-  if (const char* name = std::getenv("DOPPEL_ROUTINE")) return Suite::instance().find(name);
+const Routine& chosen_routine(const Suite& suite) {
+  if (const char* name = std::getenv("DOPPEL_ROUTINE")) return suite.find(name);
   std::string name = program_path().filename().string();
   std::ranges::replace(name, '-', '.');
-  if (!std::ranges::contains(Suite::instance().routines, name, &Routine::name)) {
+  if (!std::ranges::contains(suite.routines, name, &Routine::name)) {
     fail("name this program after a routine, as ORIGINAL-ROUTINE, or set DOPPEL_ROUTINE");
   }
-  return Suite::instance().find(name);
+  return suite.find(name);
 }
 
 /// Returns the options that suit the routine.
 std::vector<std::string> start(std::uint64_t seed) {
   const std::filesystem::path originals = program_path().parent_path() / "originals";
-  if (std::filesystem::is_directory(originals)) Suite::instance().original_folders = {originals};
+  Suite& suite = registered_suite();
+  if (std::filesystem::is_directory(originals)) suite.original_folders = {originals};
   // Never destroyed: libFuzzer may still call in while the process exits.
-  static Session& session = *new Session(chosen_routine());
-  if (session.image() == nullptr) {
-    fail("{} has only a recording, which cannot answer new cases", session.routine().name);
-  }
-  [[maybe_unused]] static const FuzzTarget& target = *new CrashingTarget(session, seed);
+  static Pair& pair = *new Pair(Project(suite).subject(chosen_routine(suite)));
+  pair.subject.binary_for("fuzzing");
+  [[maybe_unused]] static const FuzzTarget& target = *new CrashingTarget(pair, seed);
   // Translating new guest code looks like a leak, and would have inputs run twice.
-  return {fmt::format("-max_len={}", FuzzTarget::longest_input(session.schema())),
+  return {fmt::format("-max_len={}", FuzzTarget::longest_input(pair.schema)),
           "-detect_leaks=0",
           "-handle_segv=0",
           "-handle_bus=0",

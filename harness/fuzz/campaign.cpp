@@ -1,7 +1,7 @@
 #include "harness/fuzz/campaign.hpp"
 
-#include <poll.h>
 #include <unistd.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -10,9 +10,11 @@
 
 #include "emu/support/format.hpp"
 #include "harness/fuzz/corpus.hpp"
-#include "harness/fuzz/worker_process.hpp"
+#include "harness/judge/pass_rule.hpp"
+#include "harness/model/result_json.hpp"
 #include "harness/store/case_file.hpp"
 #include "harness/support/children.hpp"
+#include "harness/support/progress.hpp"
 #include "harness/support/random.hpp"
 
 namespace doppel {
@@ -25,7 +27,7 @@ constexpr double overtime_for_loading = 10;
 
 /// How many times more time a routine gets while its turns find new seeds.
 constexpr double gain_weight = 4;
-constexpr std::uint32_t accident_limit = 3;
+constexpr std::uint32_t most_deaths = 3;
 
 volatile std::sig_atomic_t interrupted = 0;
 
@@ -51,29 +53,29 @@ class InterruptScope {
   struct sigaction old_interrupt_{}, old_termination_{};
 };
 
-ChildResult in_child(const std::function<std::string()>& task) {
-  ChildResult result;
-  run_in_children(
-      1, 1, [&](std::size_t) { return task(); },
-      [&](std::size_t, const ChildResult& ending) { result = ending; });
-  return result;
-}
-
-std::uint64_t count_of(const WorkerState& state, Verdict verdict) {
-  return state.verdicts[static_cast<std::size_t>(verdict)];
-}
-
-std::uint64_t compared(const WorkerState& state) {
-  return count_of(state, Verdict::agree) + count_of(state, Verdict::diverge);
+/// Adds what one turn found to its routine's total.
+void add_turn(Result& total, const Result& turn) {
+  total.diverged += turn.diverged;
+  total.out_of_domain += turn.out_of_domain;
+  total.inconclusive += turn.inconclusive;
+  for (const auto& [reason, count] : turn.excused) total.excused[reason] += count;
+  if (!turn.out_of_domain_reason.empty()) total.out_of_domain_reason = turn.out_of_domain_reason;
+  if (total.message.empty()) total.message = turn.message;
+  total.notes = turn.notes;
+  // Each turn starts by replaying the corpus, so the one that covered most covered all.
+  const auto covered = [](const CoverageCounts& counts) {
+    return std::pair(counts.instructions_covered + counts.directions_covered, counts.instructions);
+  };
+  if (covered(turn.coverage) > covered(total.coverage)) total.coverage = turn.coverage;
 }
 
 class Campaign {
  public:
-  Campaign(const std::vector<const Routine*>& routines, const Settings& settings,
-           const FuzzOptions& options, const FuzzObserver& observer)
-      : settings_(settings), options_(options), observer_(observer), random_(options.seed) {
-    entrants_.reserve(routines.size());
-    for (const Routine* routine : routines) enter(*routine);
+  Campaign(const std::vector<Subject>& subjects, const FuzzOptions& options,
+           const FuzzObserver& observer)
+      : options_(options), observer_(observer), random_(options.seed) {
+    entrants_.reserve(subjects.size());
+    for (const Subject& subject : subjects) enter(subject);
     // Two rounds at least, so that the second can favour those that gain.
     const auto count = static_cast<double>(std::ranges::count(entrants_, false, &Entrant::retired));
     turn_seconds_ = std::clamp(options.seconds * options.jobs / (2 * std::max(count, 1.0)),
@@ -83,9 +85,9 @@ class Campaign {
   std::vector<FuzzResult> run() {
     const InterruptScope scope;
     for (start_turns(); !turns_.empty(); start_turns()) {
-      std::vector<pollfd> pipes;
-      for (const Turn& turn : turns_) pipes.push_back({turn.worker.pipe(), POLLIN, 0});
-      ::poll(pipes.data(), pipes.size(), 20);
+      std::vector<const Child*> workers;
+      for (const Turn& turn : turns_) workers.push_back(&turn.worker);
+      Child::wait_for_any(workers, 20);
       turns_.remove_if([this](Turn& turn) { return attend(turn); });
       report_progress();
     }
@@ -97,45 +99,43 @@ class Campaign {
 
  private:
   struct Entrant {
-    const Routine* routine;
+    const Subject* subject;
     FuzzResult result;
     std::shared_ptr<CauseCounts> causes = make_shared_with_children<CauseCounts>();
     std::set<std::string> files;  ///< Of its findings.
-    std::string error, doubt;
+    std::string error;
     double charged = 0;  ///< Its time so far, less the discount for turns that gained.
     std::uint32_t turns = 0;
-    std::uint32_t accidents = 0;
+    std::uint32_t deaths = 0;
     bool retired = false;
   };
   struct Turn {
     Turn(Entrant& owner, double now, const WorkerTask& task)
-        : entrant(owner), worker(task), start(now), last_activity(now) {}
+        : entrant(owner),
+          worker([&](const Parent& parent) -> std::string { run_worker(task, *state, parent); }),
+          start(now),
+          last_activity(now) {}
 
     Entrant& entrant;
-    WorkerProcess worker;
+    std::shared_ptr<WorkerState> state = make_shared_with_children<WorkerState>();
+    Child worker;
     double start;
     std::optional<double> ready;
     double last_activity;
     std::uint64_t cases_seen = 0;
   };
 
-  [[nodiscard]] double now() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
+  [[nodiscard]] double now() const { return stopwatch_.seconds(); }
 
-  void enter(const Routine& routine) {
-    Entrant& entrant = entrants_.emplace_back(&routine);
-    const Original& original = Suite::instance().original_of(routine);
-    entrant.result.name = routine.name;
-    entrant.result.provenance = name_of(original.provenance);
-    if ((settings_.use_recording || settings_.path_of(original).empty()) &&
-        std::filesystem::exists(Recording::path_in(settings_.corpus_of(routine)))) {
-      entrant.retired = true;
-      entrant.result.fuzzed = false;
-      entrant.result.provenance = name_of(Provenance::recording);
-      entrant.doubt =
-          fmt::format("a recording cannot answer new cases; pass --exe {}=PATH", original.name);
-    }
+  void enter(const Subject& subject) {
+    Entrant& entrant = entrants_.emplace_back(&subject);
+    entrant.result.name = subject.routine.name;
+    entrant.result.provenance = name_of(subject.provenance());
+    if (subject.image) return;
+    entrant.retired = true;
+    entrant.result.fuzzed = false;
+    entrant.result.object(fmt::format("a recording cannot answer new cases; pass --exe {}=PATH",
+                                      subject.original.name));
   }
 
   void start_turns() {
@@ -150,19 +150,20 @@ class Campaign {
       if (next == nullptr) return;
       next->charged += turn_seconds_;
       turns_.emplace_back(*next, now(),
-                          WorkerTask{*next->routine, settings_, random_.next(),
-                                     options_.findings_a_cause, next->turns++ == 0, *next->causes});
+                          WorkerTask{*next->subject, random_.next(), options_.findings_a_cause,
+                                     next->turns++ == 0, *next->causes});
     }
   }
 
   /// True once the turn is over.
   bool attend(Turn& turn) {
-    for (const WorkerMessage& message : turn.worker.receive()) take(turn.entrant, message);
-    if (turn.worker.has_ended()) {
+    for (const std::string& message : turn.worker.receive())
+      announce(turn.entrant, Finding::decode(message));
+    if (turn.worker.result()) {
       settle(turn);
       return true;
     }
-    WorkerState& state = turn.worker.state();
+    WorkerState& state = *turn.state;
     const double time = now();
     if (!turn.ready && state.ready) turn.ready = time;
     bool is_over = interrupted != 0 || turn.entrant.retired;
@@ -178,8 +179,7 @@ class Campaign {
     is_over |= time > std::max(turn.start, options_.seconds) + overtime_for_loading;
     if (is_over) state.stop = true;
 
-    std::uint64_t cases = 0;
-    for (const std::atomic<std::uint64_t>& count : state.verdicts) cases += count;
+    const std::uint64_t cases = state.started;
     // A long gap between visits means that this process too was stopped or busy.
     if (std::exchange(turn.cases_seen, cases) != cases || time - last_visit_ > 1)
       turn.last_activity = time;
@@ -187,89 +187,73 @@ class Campaign {
     return false;
   }
 
-  void take(Entrant& entrant, const WorkerMessage& message) {
-    switch (message.kind) {
-      case WorkerMessage::Kind::finding:
-        if (entrant.files.insert(message.detail).second)
-          announce(entrant, {message.text, message.detail});
-        break;
-      case WorkerMessage::Kind::unsaved_finding:
-        announce(entrant, {message.text, "", message.detail});
-        break;
-      case WorkerMessage::Kind::excused:
-        entrant.result.excused[message.text] += std::stoull(message.detail);
-        break;
-      case WorkerMessage::Kind::doubt: entrant.doubt = message.text; break;
-      case WorkerMessage::Kind::error:
-        entrant.error = message.text;
-        entrant.retired = true;
-        break;
-    }
-  }
-
   void announce(Entrant& entrant, const Finding& finding) const {
+    if (!finding.file.empty() && !entrant.files.insert(finding.file).second) return;
     entrant.result.findings.push_back(finding);
     if (observer_.found) observer_.found(entrant.result.name, finding);
   }
 
+  static void retire(Entrant& entrant, const std::string& error) {
+    entrant.error = error;
+    entrant.retired = true;
+  }
+
   void settle(Turn& turn) {
-    const WorkerState& state = turn.worker.state();
-    FuzzResult& result = turn.entrant.result;
+    const WorkerState& state = *turn.state;
+    Entrant& entrant = turn.entrant;
     const double seconds = now() - turn.start;
-    result.seconds += seconds;
-    result.cases += compared(state);
-    result.diverged += count_of(state, Verdict::diverge);
-    result.out_of_domain += count_of(state, Verdict::out_of_domain);
-    result.inconclusive += count_of(state, Verdict::inconclusive);
-    result.new_seeds += state.new_seeds;
-    const auto covered = [](const CoverageCounts& counts) {
-      return std::pair(counts.instructions_covered + counts.directions_covered,
-                       counts.instructions);
-    };
-    if (covered(state.coverage) > covered(result.coverage)) result.coverage = state.coverage;
-    turn.entrant.charged += seconds / (state.new_seeds > 0 ? gain_weight : 1) - turn_seconds_;
-    if (const std::string accident = turn.worker.accident(); !accident.empty()) {
-      investigate(turn.entrant, state, accident);
+    entrant.result.seconds += seconds;
+    entrant.result.cases += state.compared;
+    entrant.result.new_seeds += state.new_seeds;
+    entrant.charged += seconds / (state.new_seeds > 0 ? gain_weight : 1) - turn_seconds_;
+
+    const ChildResult& ending = *turn.worker.result();
+    if (ending.ending == ChildResult::Ending::returned) {
+      add_turn(entrant.result, nlohmann::json::parse(ending.text).get<Result>());
+    } else if (ending.ending == ChildResult::Ending::threw) {
+      retire(entrant, ending.text);
+    } else {
+      investigate(entrant, state, ending);
     }
   }
 
-  /// A dead worker's last case is a finding only if it also fails in a new process.
-  void investigate(Entrant& entrant, const WorkerState& state, const std::string& accident) {
-    if (++entrant.accidents >= accident_limit) entrant.retired = true;
-    const auto with_case = [&](const std::function<std::string(Session&, const Case&)>& task) {
-      return in_child([&] {
+  /// A dead worker's last case is a finding only if the port was running, and also fails on it in
+  /// a new process.
+  void investigate(Entrant& entrant, const WorkerState& state, const ChildResult& death) {
+    if (++entrant.deaths >= most_deaths) entrant.retired = true;
+    const auto with_case = [&](const std::function<std::string(Pair&, const Case&)>& task) {
+      return run_in_child([&] {
         std::signal(SIGINT, SIG_IGN);
         ::alarm(seconds_for_a_case);
-        Session session(*entrant.routine, settings_);
+        Pair pair(*entrant.subject);
         Case values;
-        session.schema().decode({state.input.data(), state.input_size}, values);
-        return task(session, values);
+        pair.schema.decode({state.input.data(), state.input_size}, values);
+        return task(pair, values);
       });
     };
     const auto fails_again = [&] {
-      const ChildResult again = with_case([](Session& session, const Case& values) {
-        return std::string(name_of(session.run(values)));
+      const ChildResult again = with_case([](Pair& pair, const Case& values) {
+        return std::string(name_of(pair.judge(values).verdict));
       });
-      return again.ending == ChildResult::Ending::died || again.text == name_of(Verdict::diverge);
+      return again.ending == ChildResult::Ending::died_in_port ||
+             again.text == name_of(Verdict::diverge);
     };
-    if (!state.has_run_a_case || !fails_again()) {
-      entrant.doubt = fmt::format(
-          "a worker {}, but not through its last case alone; unless it was killed from outside, "
-          "run "
-          "the port under ASan",
-          accident);
+    if (death.ending != ChildResult::Ending::died_in_port || !fails_again()) {
+      entrant.error = fmt::format(
+          "a worker {}, but not through its last case alone; unless it was killed "
+          "from outside, run the port under ASan",
+          death.text);
       return;
     }
-    const std::string what = "the port's process " + accident;
-    const ChildResult saved = with_case([&](Session& session, const Case& values) {
-      const CorpusFolders corpus(settings_.corpus_of(*entrant.routine));
-      return save_case(session.schema(), values, corpus.findings, what).string();
+    const std::string what = "the port's process " + death.text;
+    const ChildResult saved = with_case([&](Pair& pair, const Case& values) {
+      return save_case(pair.schema, values, CorpusFolders(pair.subject.corpus).findings, what)
+          .string();
     });
     ++entrant.result.cases;
     ++entrant.result.diverged;
-    const bool is_saved = saved.ending == ChildResult::Ending::returned;
-    take(entrant, is_saved ? WorkerMessage{WorkerMessage::Kind::finding, what, saved.text}
-                           : WorkerMessage{WorkerMessage::Kind::error, saved.text});
+    if (saved.ending != ChildResult::Ending::returned) return retire(entrant, saved.text);
+    announce(entrant, {what, saved.text});
   }
 
   void report_progress() {
@@ -280,8 +264,8 @@ class Campaign {
       progress.findings += entrant.result.findings.size();
     }
     for (const Turn& turn : turns_) {
-      progress.cases += compared(turn.worker.state());
-      progress.new_seeds += turn.worker.state().new_seeds;
+      progress.cases += turn.state->compared;
+      progress.new_seeds += turn.state->new_seeds;
       progress.running.push_back(turn.entrant.result.name);
     }
     if (observer_.progress) observer_.progress(progress);
@@ -289,24 +273,19 @@ class Campaign {
 
   static FuzzResult conclude(Entrant& entrant) {
     FuzzResult& result = entrant.result;
-    if (entrant.doubt.empty() && result.cases == 0) {
-      entrant.doubt = "no case was compared";
-    } else if (entrant.doubt.empty() && result.cases * 100 < (result.cases + result.out_of_domain) *
-                                                                 least_percent_compared) {
-      entrant.doubt = "nearly all cases were out of domain; narrow the inputs' domains";
+    // A worker that died has reported its findings, but not its counts.
+    result.diverged = std::max<std::uint64_t>(result.diverged, result.findings.size());
+    decide(result, entrant.subject->routine, Aim::search);
+    if (!entrant.error.empty()) {
+      result.message = entrant.error;
+      result.status = worse(result.status, Status::error);
     }
-    result.message = entrant.error.empty() ? entrant.doubt : entrant.error;
-    result.status = entrant.doubt.empty() ? Status::pass : Status::inconclusive;
-    if (!entrant.error.empty()) result.status = Status::error;
-    if (result.diverged > 0) result.status = Status::diverge;
     return std::move(result);
   }
-
-  const Settings& settings_;
   const FuzzOptions& options_;
   const FuzzObserver& observer_;
   Random random_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Stopwatch stopwatch_;
   double turn_seconds_;
   double last_visit_ = 0;
   std::vector<Entrant> entrants_;
@@ -315,9 +294,9 @@ class Campaign {
 
 }  // namespace
 
-std::vector<FuzzResult> fuzz(const std::vector<const Routine*>& routines, const Settings& settings,
-                             const FuzzOptions& options, const FuzzObserver& observer) {
-  return Campaign(routines, settings, options, observer).run();
+std::vector<FuzzResult> fuzz(const std::vector<Subject>& subjects, const FuzzOptions& options,
+                             const FuzzObserver& observer) {
+  return Campaign(subjects, options, observer).run();
 }
 
 Status status_of(const std::vector<FuzzResult>& results) {

@@ -8,7 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/drive/check.hpp"
+#include "harness/fuzz/worker.hpp"
+#include "harness/model/result.hpp"
 
 namespace doppel {
 
@@ -22,16 +23,10 @@ struct FuzzOptions {
   std::uint32_t findings_a_cause = 3;
 };
 
-struct Finding {
-  std::string what;     ///< "result differs".
-  std::string file;     ///< Empty if it could not be saved.
-  std::string content;  ///< Only then: what the file would have held.
-};
-
 /// `cases` counts comparisons, repeated inputs included; `seconds` adds up all of its workers.
-struct FuzzResult : CheckResult {
+struct FuzzResult : Result {
   bool fuzzed = true;  ///< False if only a recording is at hand.
-  std::uint64_t diverged = 0;
+
   std::uint64_t new_seeds = 0;
   std::vector<Finding> findings;
 };
@@ -49,8 +44,8 @@ struct FuzzObserver {
 };
 
 /// Shares out the time in short turns, each in a new process. SIGINT or SIGTERM ends it early.
-std::vector<FuzzResult> fuzz(const std::vector<const Routine*>& routines, const Settings& settings,
-                             const FuzzOptions& options, const FuzzObserver& observer);
+std::vector<FuzzResult> fuzz(const std::vector<Subject>& subjects, const FuzzOptions& options,
+                             const FuzzObserver& observer);
 
 /// The worst status of those that were fuzzed; inconclusive if none was.
 Status status_of(const std::vector<FuzzResult>& results);

@@ -8,9 +8,7 @@
 namespace doppel {
 namespace {
 
-std::span<std::uint8_t> port_counters() {
-  return {probes.counters, Probes::counter_count};
-}
+std::span<std::uint8_t> port_counters() { return {probes.counters, Probes::counter_count}; }
 
 std::uint8_t bucket_of(std::uint8_t count) {
   constexpr std::array<std::uint8_t, 7> starts{2, 3, 4, 8, 16, 32, 128};
@@ -19,24 +17,26 @@ std::uint8_t bucket_of(std::uint8_t count) {
 
 }  // namespace
 
-void clear_counters(Session& session) {
+void clear_counters(Pair& pair) {
   static std::array<std::uint8_t, Probes::counter_count> for_the_port;
   if (probes.counters == nullptr) probes.counters = for_the_port.data();
   std::ranges::fill(port_counters(), 0);
   std::ranges::fill(inline_counters(), 0);
   static std::array<std::uint8_t, emu::Edges::counter_count> without_a_fuzzer;
-  if (session.machine().counters == nullptr) session.machine().counters = without_a_fuzzer.data();
-  std::fill_n(session.machine().counters, emu::Edges::counter_count, 0);
+  if (pair.emulated().machine().counters == nullptr)
+    pair.emulated().machine().counters = without_a_fuzzer.data();
+  std::fill_n(pair.emulated().machine().counters, emu::Edges::counter_count, 0);
 }
 
-std::vector<Feature> counted_features(Session& session) {
+std::vector<Feature> counted_features(Pair& pair) {
   std::vector<Feature> features;
-  const std::span<const std::uint8_t> port = inline_counters().empty() ? port_counters() : inline_counters();
+  const std::span<const std::uint8_t> port =
+      inline_counters().empty() ? port_counters() : inline_counters();
   for (std::size_t index = 0; index < port.size(); ++index) {
     // The original's keys end in a code address, so never in 32 zero bits.
     if (port[index] != 0) features.push_back({index << 32, bucket_of(port[index])});
   }
-  emu::Machine& machine = session.machine();
+  emu::Machine& machine = pair.emulated().machine();
   for (const emu::Edge& edge : machine.edges.accepted()) {
     const std::uint64_t key = emu::Edges::key_of(edge.from, edge.block.begin);
     const std::uint8_t count = machine.counters[machine.edges.find(key).counter];
@@ -48,19 +48,19 @@ std::vector<Feature> counted_features(Session& session) {
 
 bool Measured::adds_to(std::set<Feature>& known) const {
   const std::size_t before = known.size();
-  if (passes()) known.insert(features.begin(), features.end());
+  if (judgement.passes()) known.insert(features.begin(), features.end());
   return known.size() > before;
 }
 
-Measured measure(Session& session, const Case& values) {
-  clear_counters(session);
-  Verdict verdict = session.run(values);
-  // The session runs the original several times when it meets a new edge.
-  if (session.found_new_edge()) {
-    clear_counters(session);
-    verdict = session.run(values);
+Measured measure(Pair& pair, const Case& values) {
+  clear_counters(pair);
+  Judgement judgement = pair.judge(values);
+  // The judge runs the sides several times when it meets a new edge.
+  if (judgement.covers_more) {
+    clear_counters(pair);
+    judgement = pair.judge(values);
   }
-  return {verdict, counted_features(session)};
+  return {judgement, counted_features(pair)};
 }
 
 }  // namespace doppel

@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "harness/compare/session.hpp"
+#include "harness/judge/pair.hpp"
 
 namespace doppel {
 
@@ -20,22 +20,17 @@ struct Feature {
 };
 
 /// Forgets the counts so far. libFuzzer does the same before each execution.
-void clear_counters(Session& session);
+void clear_counters(Pair& pair);
 /// What has run since then, sorted.
-std::vector<Feature> counted_features(Session& session);
+std::vector<Feature> counted_features(Pair& pair);
 
 struct Measured {
-  Verdict verdict;
+  Judgement judgement;
   std::vector<Feature> features;
-
-  /// Whether it would do as a seed: both sides ran, and `check` accepts it.
-  [[nodiscard]] bool passes() const {
-    return verdict == Verdict::agree || verdict == Verdict::excused;
-  }
   /// Adds a passing case's features to `known`. False if none is new.
   bool adds_to(std::set<Feature>& known) const;
 };
 
-Measured measure(Session& session, const Case& values);
+Measured measure(Pair& pair, const Case& values);
 
 }  // namespace doppel

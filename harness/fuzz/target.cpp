@@ -28,26 +28,27 @@ constexpr int neighbours_a_mutant = 5;
 [[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters")]] alignas(64) std::uint8_t
     original_counters[emu::Edges::counter_count];
 
-[[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters")]] alignas(64)
-std::uint8_t port_edge_counters[Probes::counter_count];
+[[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters")]] alignas(64) std::uint8_t
+    port_edge_counters[Probes::counter_count];
 
 FuzzTarget* target = nullptr;
 
 }  // namespace
 
-FuzzTarget::FuzzTarget(Session& session, std::uint64_t seed)
-    : session_(session),
-      generator_(session, seed),
-      steering_(session, generator_.random),
-      values_(session.schema().simplest()),
-      input_(session.schema().encode(values_)) {
-  session.machine().counters = original_counters;
+FuzzTarget::FuzzTarget(Pair& pair, std::uint64_t seed)
+    : pair_(pair),
+      generator_(pair, seed),
+      steering_(pair, generator_.random),
+      values_(pair.schema.simplest()),
+      input_(pair.schema.encode(values_)) {
+  pair.emulated().machine().counters = original_counters;
   probes.counters = port_edge_counters;
   probes.on_compare = [](const PortCompare& compare) {
     // Only these two sizes feed the tables of libFuzzer's mutator.
     if (compare.size == 8) __real___sanitizer_cov_trace_cmp8(compare.left, compare.right);
     if (compare.size == 4) {
-      __real___sanitizer_cov_trace_cmp4(static_cast<std::uint32_t>(compare.left), static_cast<std::uint32_t>(compare.right));
+      __real___sanitizer_cov_trace_cmp4(static_cast<std::uint32_t>(compare.left),
+                                        static_cast<std::uint32_t>(compare.right));
     }
   };
   target = this;
@@ -65,7 +66,7 @@ std::size_t FuzzTarget::longest_input(const Schema& schema) {
 bool FuzzTarget::hold(std::span<const std::uint8_t> input) {
   if (as_text(input) == as_text(input_)) return false;
   input_.assign(input.begin(), input.end());
-  session_.schema().decode(input, values_);
+  pair_.schema.decode(input, values_);
   return true;
 }
 
@@ -73,11 +74,12 @@ int FuzzTarget::test_one_input(const std::uint8_t* data, std::size_t size) noexc
   try {
     target->hold({data, size});
     target->before_run({data, size});
-    const Verdict verdict = target->session_.run(target->values_);
-    const bool both_finished = verdict != Verdict::out_of_domain &&
-                               verdict != Verdict::inconclusive &&
-                               target->session_.port_outcome().ending == Outcome::Ending::finished;
-    target->after_run(target->values_, verdict);
+    const Judgement judgement = target->pair_.judge(target->values_);
+    target->last_cost_ = judgement.cost;
+    const bool both_finished =
+        judgement.agrees() ||
+        (judgement.mismatch && judgement.mismatch->port.ending == Outcome::Ending::finished);
+    target->after_run(target->values_, judgement);
     return both_finished ? 0 : keep_out_of_corpus;
   } catch (const std::exception& error) {
     target->give_up(error.what());
@@ -120,14 +122,14 @@ std::size_t FuzzTarget::mutate(std::uint8_t* data, std::size_t size, std::size_t
   if (choice < 2) {
     generator_.fresh(values_);
   } else if (choice < 24) {
-    generator_.next(values_, session_.cost());
+    generator_.next(values_, last_cost_);
   } else if (choice >= 28 || !steer()) {
     generator_.mutate(values_);
   }
   if (values_.buffers.empty()) {
     input_ = values_.bytes;
   } else {
-    input_ = session_.schema().encode(values_);
+    input_ = pair_.schema.encode(values_);
   }
   return hand_over(input_);
 }
@@ -136,27 +138,28 @@ std::size_t FuzzTarget::mutate(std::uint8_t* data, std::size_t size, std::size_t
 /// original.
 void FuzzTarget::run_neighbours() {
   neighbour_.bytes = values_.bytes;
-  for (int count = 0; count < neighbours_a_mutant && session_.cost() <= cheap_blocks; ++count) {
+  for (int count = 0; count < neighbours_a_mutant && last_cost_ <= cheap_blocks; ++count) {
     generator_.mutate(neighbour_);
     before_run(neighbour_.bytes);
-    const Verdict verdict = session_.run(neighbour_);
-    if (session_.found_new_edge()) propose(neighbour_);
-    after_run(neighbour_, verdict);
-    if (verdict != Verdict::agree) return;
+    const Judgement judgement = pair_.judge(neighbour_);
+    last_cost_ = judgement.cost;
+    if (judgement.covers_more) propose(neighbour_);
+    after_run(neighbour_, judgement);
+    if (!judgement.agrees()) return;
   }
 }
 
 bool FuzzTarget::steer() {
   const Clock::time_point start = Clock::now();
   if (start < next_steering_) return false;
-  if (const std::size_t edges = session_.machine().edges.accepted().size();
+  if (const std::size_t edges = pair_.emulated().machine().edges.accepted().size();
       edges != edges_at_survey_) {
     edges_at_survey_ = edges;
-    open_branches_.clear();
-    for (const auto& [branch, destination] : session_.coverage().not_taken)
-      open_branches_.insert(branch);
+    open_branches_ = pair_.coverage().open_branches();
   }
-  const bool changed = steering_.steer(values_, open_branches_);
+  const bool at_port = generator_.random.one_in(open_branches_.empty() ? 3 : 8);
+  const bool changed = steering_.steer(
+      values_, at_port ? Steering::Aim::port : Steering::Aim::original, open_branches_);
   next_steering_ = start + (Clock::now() - start) * steering_share;
   return changed;
 }

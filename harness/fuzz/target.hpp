@@ -7,9 +7,9 @@
 #include <unordered_set>
 #include <vector>
 
-#include "harness/compare/session.hpp"
-#include "harness/drive/steering.hpp"
-#include "harness/input/generator.hpp"
+#include "harness/judge/pair.hpp"
+#include "harness/search/generator.hpp"
+#include "harness/search/steering.hpp"
 
 namespace doppel {
 
@@ -17,7 +17,7 @@ namespace doppel {
 /// domains, and the original's edges as extra counters. A process has one at most.
 class FuzzTarget {
  public:
-  FuzzTarget(Session& session, std::uint64_t seed);
+  FuzzTarget(Pair& pair, std::uint64_t seed);
   FuzzTarget(const FuzzTarget&) = delete;
   FuzzTarget& operator=(const FuzzTarget&) = delete;
   virtual ~FuzzTarget() = default;
@@ -32,18 +32,17 @@ class FuzzTarget {
 
  protected:
   /// Has libFuzzer run a case before any mutated one.
-  void propose(const Case& values) { proposals_.push_back(session_.schema().encode(values)); }
+  void propose(const Case& values) { proposals_.push_back(pair_.schema.encode(values)); }
   [[nodiscard]] bool has_proposals() const { return !proposals_.empty(); }
 
   virtual void before_run(std::span<const std::uint8_t> /*input*/) {}
-  /// The session still describes the run.
-  virtual void after_run(const Case& values, Verdict verdict) = 0;
+  virtual void after_run(const Case& values, const Judgement& judgement) = 0;
   /// libFuzzer has taken this case into its corpus.
   virtual void kept(const Case& /*values*/) {}
   /// Ends the process, since an exception cannot pass through libFuzzer.
   [[noreturn]] virtual void give_up(const char* message) = 0;
 
-  Session& session_;
+  Pair& pair_;
   /// Whether a finding may come from a case that libFuzzer does not know of.
   bool may_run_unseen_ = false;
 
@@ -58,6 +57,7 @@ class FuzzTarget {
   Generator generator_;
   Steering steering_;
   Case values_, neighbour_;
+  std::int64_t last_cost_ = 0;
   std::vector<std::uint8_t> input_;  ///< What `values_` was decoded from or encoded to.
   std::vector<std::vector<std::uint8_t>> proposals_;
   std::unordered_set<std::size_t> corpus_;  ///< Hashes.

@@ -17,9 +17,9 @@ std::string name_at(const emu::Image& image, Address address) {
   return found == image.names.end() ? "" : found->second;
 }
 
-std::vector<ListedInstruction> list_code(const Session& session) {
-  const emu::Image& image = *session.image();
-  const Coverage coverage = session.coverage();
+std::vector<ListedInstruction> list_code(const Pair& pair) {
+  const emu::Image& image = *pair.subject.image;
+  const Coverage coverage = pair.coverage();
   std::vector<ListedInstruction> listing;
   for (const auto& [address, instruction] : coverage.flow.instructions) {
     State state = coverage.excluded.contains(address)  ? State::excluded
@@ -43,22 +43,21 @@ std::vector<ListedInstruction> list_code(const Session& session) {
   return listing;
 }
 
-void check_and_list(const Routine& routine, const Settings& settings, const CheckOptions& options,
-                    RoutineReport& report) {
-  Session session(routine, settings);
-  report.check = check(session, options);
-  const Original& original = Suite::instance().original_of(routine);
-  const emu::Image* image = session.image();
-  report.place = fmt::format("{} at {}", image ? image->name : original.file, session.entry());
+void check_and_list(const Subject& subject, const CheckOptions& options, RoutineReport& report) {
+  Pair pair(subject);
+  report.check = check(pair, options);
+  const Original& original = subject.original;
+  const emu::Image* image = subject.image.get();
+  report.place = fmt::format("{} at {}", image ? image->name : original.file, pair.entry);
   const std::string& hash = image ? image->sha256 : original.sha256;
   if (!hash.empty()) report.place += ", SHA-256 " + hash;
-  if (image) report.listing = list_code(session);
+  if (image) report.listing = list_code(pair);
 }
 
 }  // namespace
 
-RoutineReport examine(const Routine& routine, const Settings& settings, const CheckOptions& options,
-                      bool mutants) {
+RoutineReport examine(const Subject& subject, const CheckOptions& options, bool mutants) {
+  const Routine& routine = subject.routine;
   RoutineReport report{.check = {.name = routine.name}};
   for (const Routine::Unreachable& range : routine.unreachable) {
     report.unreachable.push_back(
@@ -67,19 +66,20 @@ RoutineReport examine(const Routine& routine, const Settings& settings, const Ch
             : fmt::format("{} up to {}: {}", range.code.begin, range.code.end, range.reason));
   }
   try {
-    check_and_list(routine, settings, options, report);
+    check_and_list(subject, options, report);
     if (report.listing.empty()) return report;
     if (const auto& divergence = report.check.divergence) {
-      std::vector<std::filesystem::path> files = saved_cases(settings.corpus_of(routine));
+      std::vector<std::filesystem::path> files = saved_cases(subject.corpus);
       if (!divergence->file.empty() &&
           std::ranges::count(files, std::filesystem::path(divergence->file)) == 0) {
         files.emplace_back(divergence->file);
       }
-      report.causes = triage(routine, settings, files).causes;
+      report.causes = triage(subject, files).causes;
     } else if (mutants && report.check.status == Status::pass) {
-      report.mutation = mutate(routine, settings, {.check = options, .save = false});
+      report.mutation = mutate(subject, {.check = options, .save = false});
     }
   } catch (const Error& error) {
+    report.check.status = worse(report.check.status, Status::error);
     report.check.message = error.what();
   }
   return report;

@@ -66,7 +66,7 @@ std::string bullets(const Lines& lines) {
 }
 
 std::string row_of(const RoutineReport& report) {
-  const CheckResult& check = report.check;
+  const Result& check = report.check;
   const CoverageCounts& counts = check.coverage;
   return fmt::format(
       R"(<tr><td><a href="#{0}">{0}</a></td><td>{1}</td><td>{2}</td><td class="number wide">{3}</td>)"
@@ -80,7 +80,7 @@ std::string row_of(const RoutineReport& report) {
 }
 
 Lines facts_of(const RoutineReport& report) {
-  const CheckResult& check = report.check;
+  const Result& check = report.check;
   const CoverageCounts& counts = check.coverage;
   Lines facts;
   if (check.provenance.empty()) return facts;
@@ -156,7 +156,7 @@ std::string listing_of(const RoutineReport& report) {
 }
 
 std::string section_of(const RoutineReport& report) {
-  const CheckResult& check = report.check;
+  const Result& check = report.check;
   std::string html =
       fmt::format("<section id=\"{0}\">\n<h2>{0} {1}</h2>\n<p class=\"quiet\">{2}</p>\n{3}",
                   escaped(check.name), verdict_badge(check.status), escaped(report.place),
@@ -171,11 +171,11 @@ std::string section_of(const RoutineReport& report) {
 /// A divergence is a failure. An inconclusive routine is an error, so that no CI system takes it
 /// for a pass.
 std::string test_case_of(const RoutineReport& report) {
-  const CheckResult& check = report.check;
+  const Result& check = report.check;
   std::string xml = fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">\n",
                                 escaped(check.name.substr(0, check.name.find('.'))),
                                 escaped(check.name), check.seconds);
-  if (check.status != Status::pass) {
+  if (exit_code(check.status) != 0) {
     std::string message = check.message.substr(0, check.message.find('\n'));
     if (check.divergence) message = check.divergence->name + " differs";
     if (!report.causes.empty()) message = report.causes.front().summary;

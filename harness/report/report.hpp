@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "harness/drive/check.hpp"
-#include "harness/mutate/mutation.hpp"
-#include "harness/triage/triage.hpp"
+#include "harness/drive/mutation.hpp"
+#include "harness/explain/triage.hpp"
 
 namespace doppel {
 
@@ -23,7 +23,7 @@ struct ListedInstruction {
 
 /// All that the report says of one routine.
 struct RoutineReport {
-  CheckResult check;
+  Result check;
   std::string place;                       ///< The binary, its hash and the entry.
   Lines unreachable;                       ///< As declared, with reasons.
   std::vector<ListedInstruction> listing;  ///< Empty for a recording.
@@ -32,8 +32,7 @@ struct RoutineReport {
 };
 
 /// Checks a routine, and triages it if it diverges. With `mutants`, scores it if it passes.
-RoutineReport examine(const Routine& routine, const Settings& settings, const CheckOptions& options,
-                      bool mutants);
+RoutineReport examine(const Subject& subject, const CheckOptions& options, bool mutants);
 
 /// A routine's parts of the two documents, as markup. A child process can send them back as text.
 struct ReportParts {

@@ -76,11 +76,11 @@ class CaseWriter {
     if (scalar.object != none && !reached_[scalar.object]) return {};
     if (scalar.role == Scalar::Role::placement && bits == 0) return {};
     const bool points = !scalar.targets.empty() && !scalar.ends_chain;
-    if (brief_ && scalar.in_long_array && bits == (points ? 1 : scalar.values->simplest()))
+    if (brief_ && scalar.in_long_array && bits == (points ? 1 : scalar.numbers->simplest()))
       return {};
-    if (scalar.role != Scalar::Role::pointer) return scalar.values->format(bits);
+    if (scalar.role != Scalar::Role::pointer) return scalar.numbers->format(bits);
 
-    const bool only_choice = scalar.values->is_fixed() && scalar.values->contains(bits);
+    const bool only_choice = scalar.numbers->is_fixed() && scalar.numbers->contains(bits);
     if (bits == 0) return only_choice ? "" : "null";
     const std::string& target = schema_.objects[scalar.targets[bits - 1]].name;
     if (only_choice && (target == scalar.name || scalar.in_long_array)) return {};
@@ -154,8 +154,24 @@ std::string format_case(const Schema& schema, const Case& values, std::string_vi
   return text + "end\n";
 }
 
+namespace {
+std::string name_for_text(std::string_view text) { return sha256(text).substr(0, 16) + ".case"; }
+
+/// libFuzzer's names have no extension, unlike a `crash-notes.md` beside them.
+bool is_named_as_a_case(const fs::path& path) {
+  const std::string name = lower_case(path.filename().string());
+  return name.ends_with(".case") ||
+         (is_one_of(name, "crash-* timeout-* oom-*") && !name.contains('.'));
+}
+}  // namespace
+
 std::string case_file_name(const Schema& schema, const Case& values) {
-  return sha256(format_case(schema, values)).substr(0, 16) + ".case";
+  return name_for_text(format_case(schema, values));
+}
+
+bool is_unedited(const fs::path& path) {
+  return !fs::is_symlink(path) &&
+         path.filename() == name_for_text(read_file(path, 4ULL * Schema::buffer_limit));
 }
 
 fs::path save_case(const Schema& schema, const Case& values, const fs::path& folder,
@@ -174,9 +190,7 @@ std::vector<fs::path> saved_cases(const fs::path& folder) {
     std::error_code vanished;
     if (name.starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if ((name.ends_with(".case") || name.starts_with("crash-") ||
-                name.starts_with("timeout-") || name.starts_with("oom-")) &&
-               !entry->is_directory(vanished)) {
+    } else if (is_named_as_a_case(entry->path()) && !entry->is_directory(vanished)) {
       paths.push_back(entry->path());
     }
   }
@@ -185,16 +199,6 @@ std::vector<fs::path> saved_cases(const fs::path& folder) {
   }
   std::ranges::sort(paths);
   return paths;
-}
-
-std::string routine_of_case(const fs::path& file) {
-  std::string name = routine_named_in(file);
-  if (!name.empty()) return name;
-  for (const fs::path& part : fs::absolute(file)) {
-    std::string folder = part;
-    if (std::ranges::contains(Suite::instance().routines, folder, &Routine::name)) return folder;
-  }
-  fail("{} does not name its routine; add --routine NAME", file.string());
 }
 
 }  // namespace doppel

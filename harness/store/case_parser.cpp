@@ -72,11 +72,11 @@ class Statements {
 
 class CaseParser {
  public:
-  CaseParser(const Session& session, std::string_view text, std::string_view source)
-      : schema_(session.schema()),
+  CaseParser(const World& world, std::string_view text, std::string_view source)
+      : schema_(world.schema),
         source_(source),
         statement_(text),
-        result_{session.initial_case()},
+        result_{world.initial_case()},
         given_(schema_.scalars.size()),
         mentioned_(schema_.objects.size()) {}
 
@@ -192,8 +192,8 @@ class CaseParser {
     if (scalar == nullptr) refuse_name(name);
     const std::optional<std::uint64_t> bits = scalar->role == Scalar::Role::pointer
                                                   ? choice_of(*scalar)
-                                                  : scalar->values->parse(statement_.value);
-    const bool in_domain = bits && scalar->values->contains(*bits);
+                                                  : scalar->numbers->parse(statement_.value);
+    const bool in_domain = bits && scalar->numbers->contains(*bits);
     if (!bits || (!in_domain && scalar->role == Scalar::Role::placement)) {
       refuse(fmt::format("{} cannot be `{}`; it takes {}", scalar->name, shown(statement_.value),
                          describe(*scalar)));
@@ -216,7 +216,7 @@ class CaseParser {
   }
 
   [[nodiscard]] std::string describe(const Scalar& scalar) const {
-    const Values& values = *scalar.values;
+    const NumberSet& values = *scalar.numbers;
     if (scalar.role == Scalar::Role::placement)
       return fmt::format("0 to {}", values.allowed[0].high);
     if (scalar.role == Scalar::Role::pointer) {
@@ -311,7 +311,7 @@ class CaseParser {
       const Scalar& scalar = schema_.scalars[index];
       if (given_[index] || scalar.role == Scalar::Role::placement ||
           (scalar.object != none && !reached[scalar.object]) ||
-          (scalar.role == Scalar::Role::pointer && scalar.values->is_fixed())) {
+          (scalar.role == Scalar::Role::pointer && scalar.numbers->is_fixed())) {
         continue;
       }
       missing.push_back(scalar.name);
@@ -320,7 +320,7 @@ class CaseParser {
       if (object.is_fixed && !mentioned_[scalar.object]) continue;
       Schema::fill_noise(object, schema_.noise().get(values), scalar.offset_in_object,
                          {&values.bytes[scalar.offset], scalar.size});
-      if (scalar.values->kind == Type::Kind::boolean) scalar.set(values, scalar.get(values) != 0);
+      if (scalar.numbers->kind == Type::Kind::boolean) scalar.set(values, scalar.get(values) != 0);
     }
     for (const Buffer& buffer : schema_.buffers) {
       if (reached[buffer.object] && !mentioned_[buffer.object]) {
@@ -356,16 +356,26 @@ bool is_saved_case(const fs::path& path, std::string_view content) {
 
 }  // namespace
 
-ParsedCase parse_case(const Session& session, std::string_view text, std::string_view source) {
-  return CaseParser(session, text, source).parse();
+ParsedCase parse_case(const World& world, std::string_view text, std::string_view source) {
+  return CaseParser(world, text, source).parse();
 }
 
-ParsedCase load_case(const Session& session, const fs::path& path) {
+ParsedCase load_case(const World& world, const fs::path& path) {
   const std::string content = read_file(path, file_limit);
-  if (is_saved_case(path, content)) return parse_case(session, content, path.string());
+  if (is_saved_case(path, content)) return parse_case(world, content, path.string());
   ParsedCase raw{.notes = {"read as a raw libFuzzer input, whose meaning depends on the binding"}};
-  session.schema().decode(as_bytes(content), raw.values);
+  world.schema.decode(as_bytes(content), raw.values);
   return raw;
+}
+
+std::optional<Case> load_unless_removed(const World& world, const fs::path& path) {
+  try {
+    return load_case(world, path).values;
+  } catch (const Error&) {
+    // A link that leads nowhere is still there, and is a case that cannot be read.
+    if (fs::exists(fs::symlink_status(path))) throw;
+    return {};
+  }
 }
 
 std::string routine_named_in(const fs::path& path) {
@@ -376,13 +386,7 @@ std::string routine_named_in(const fs::path& path) {
   if (lower_case(statement.name) != "routine" || statement.value.empty()) {
     fail("{}:{}: `routine = NAME` should follow the first line", path.string(), statement.line);
   }
-  for (const Routine& routine : Suite::instance().routines) {
-    if (routine.name == statement.value) return routine.name;
-  }
-  for (const Routine& routine : Suite::instance().routines) {
-    if (lower_case(routine.name) == lower_case(statement.value)) return routine.name;
-  }
-  return shown(statement.value);
+  return printable(statement.value);
 }
 
 }  // namespace doppel

@@ -69,7 +69,7 @@ class Description {
   }
 
   void add(const Scalar& scalar) {
-    all(scalar.name, scalar.role, scalar.values->kind, scalar.offset, scalar.size, scalar.object,
+    all(scalar.name, scalar.role, scalar.numbers->kind, scalar.offset, scalar.size, scalar.object,
         scalar.offset_in_object, scalar.targets);
   }
   void add(Object::Span span) { all(span.offset, span.size); }
@@ -94,9 +94,9 @@ class Description {
 
 }  // namespace
 
-Fingerprint fingerprint_of(const Schema& schema) {
+Fingerprint fingerprint_of(const Schema& schema, const Original& original) {
   const Routine& routine = schema.routine;
-  const Original& original = Suite::instance().original_of(routine);
+
   return {
       {"entry", Description::hash(routine.entry, original.base)},
       {"convention", Description::hash(routine.convention)},

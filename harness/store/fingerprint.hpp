@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "harness/input/schema.hpp"
+#include "harness/world/schema.hpp"
 
 namespace doppel {
 
@@ -11,6 +11,6 @@ namespace doppel {
 using Fingerprint = std::map<std::string, std::string>;
 
 /// The ranges of numbers are left out: a recorded outcome stays true when they change.
-Fingerprint fingerprint_of(const Schema& schema);
+Fingerprint fingerprint_of(const Schema& schema, const Original& original);
 
 }  // namespace doppel

@@ -9,8 +9,8 @@
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
 #include "emu/support/words.hpp"
-#include "harness/compare/session.hpp"
-#include "harness/drive/check_json.hpp"
+
+#include "harness/model/result_json.hpp"
 #include "harness/store/recording_file.hpp"
 #include "harness/support/text.hpp"
 
@@ -27,11 +27,8 @@ struct Damaged {
   std::string what;
 };
 
-/// Bytes at an offset or an address. As text, runs are "1c:ff00 40:07".
-struct Run {
-  std::uint32_t start;
-  std::vector<std::uint8_t> bytes;
-};
+/// As text, runs are "1c:ff00 40:07".
+using Run = ByteRun;
 
 void add_byte(std::vector<Run>& runs, std::uint32_t at, std::uint8_t byte) {
   if (runs.empty() || runs.back().start + runs.back().bytes.size() != at) runs.push_back({at, {}});
@@ -85,7 +82,7 @@ std::string checked_text(const RecordingFile& file) {
   };
   add("version", format_version);
   add("routine", file.routine);
-  add("sha256", file.sha256);
+  add("sha256", file.header.sha256);
   add("entry", fmt::format("{:x}", file.header.entry.value));
   add("uses_rand", file.header.uses_rand);
   add("binding", file.binding);
@@ -109,7 +106,7 @@ std::pair<RecordingFile, bool> parse_file(std::string_view text, std::string_vie
            source, version, format_version);
     }
     root.at("routine").get_to(file.routine);
-    root.at("sha256").get_to(file.sha256);
+    root.at("sha256").get_to(file.header.sha256);
     file.header.entry = Address{parse_number(root.at("entry").get<std::string>())};
     root.at("uses_rand").get_to(file.header.uses_rand);
     root.at("binding").get_to(file.binding);
@@ -132,19 +129,20 @@ std::pair<RecordingFile, bool> parse_file(std::string_view text, std::string_vie
   fail("{} is damaged ({}); restore it, or run `record` again", source, damaged.what);
 }
 
-void require_fit(const RecordingFile& file, std::string_view source, const Schema& schema) {
+void require_fit(const RecordingFile& file, std::string_view source, const Schema& schema,
+                 const Original& original) {
   const std::string& name = schema.routine.name;
   if (file.routine != name) {
     fail("{} is a recording of {}, not of {}; run `record {}`", source, printable(file.routine),
          name, name);
   }
-  const std::string& pinned = Suite::instance().original_of(schema.routine).sha256;
-  if (!pinned.empty() && lower_case(pinned) != file.sha256) {
+  const std::string& pinned = original.sha256;
+  if (!pinned.empty() && pinned != file.header.sha256) {
     fail("{} is from a binary with the SHA-256 {}, and the binding pins {}; run `record {}`",
-         source, printable(file.sha256), pinned, name);
+         source, printable(file.header.sha256), pinned, name);
   }
   std::vector<std::string> changed;
-  for (const auto& [part, hash] : fingerprint_of(schema)) {
+  for (const auto& [part, hash] : fingerprint_of(schema, original)) {
     if (!file.binding.contains(part) || file.binding.at(part) != hash) changed.push_back(part);
   }
   if (!changed.empty()) {
@@ -164,7 +162,7 @@ void unpack(const RecordedCase& recorded, const Schema& schema, Case& values) {
   for (const Scalar& scalar : schema.scalars) {
     if (scalar.role == Scalar::Role::number) continue;
     if (scalar.role == Scalar::Role::pointer ? scalar.get(values) > scalar.targets.size()
-                                             : !scalar.values->contains(scalar.get(values))) {
+                                             : !scalar.numbers->contains(scalar.get(values))) {
       throw Damaged{scalar.name + " has an impossible value"};
     }
   }
@@ -179,58 +177,17 @@ void unpack(const RecordedCase& recorded, const Schema& schema, Case& values) {
   }
 }
 
-class Playback final : public Recording {
- public:
-  explicit Playback(Stage& stage) : stage_(stage) {}
-
-  void add(const Case& values, const RecordedCase& recorded) {
-    cases.push_back(values);
-    outcomes_[stage_.schema.encode(values)] = {
-        Address{recorded.exit.empty() ? 0 : parse_number(recorded.exit)},
-        parse_bytes(recorded.result), parse_bytes(recorded.calls), parse_runs(recorded.writes)};
-  }
-
-  void run(const Case& values, Outcome& outcome) override {
-    outcome = {.ending = Outcome::Ending::unknown,
-               .problem = "has no recording of this case; supply the binary with --exe"};
-    const auto found = outcomes_.find(stage_.schema.encode(values));
-    if (found == outcomes_.end()) return;
-    const Recorded& recorded = found->second;
-    try {
-      for (const auto& [start, bytes] : recorded.writes) {
-        const auto size = static_cast<std::uint32_t>(bytes.size());
-        std::ranges::copy(bytes, stage_.memory.for_writing(Address{start}, size).begin());
-      }
-      outcome = {.exit = recorded.exit, .result = recorded.result, .calls = recorded.calls};
-    } catch (const emu::BadAccess& access) {
-      outcome.problem =
-          fmt::format("was recorded writing to {}, which is not declared", access.address);
-    }
-    stage_.memory.take_changes(outcome.changes);
-  }
-
- private:
-  struct Recorded {
-    Address exit;
-    std::vector<std::uint8_t> result, calls;
-    std::vector<Run> writes;
-  };
-
-  Stage& stage_;
-  std::map<std::vector<std::uint8_t>, Recorded> outcomes_;
-};
-
 }  // namespace
 
 const Scalar* first_outside_domain(const Schema& schema, const Case& values) {
   for (const Scalar& scalar : schema.scalars) {
-    if (!scalar.values->contains(scalar.get(values))) return &scalar;
+    if (!scalar.numbers->contains(scalar.get(values))) return &scalar;
   }
   return nullptr;
 }
 
 RecordedCase RecordedCase::of(const Case& values, const Case& before, const Outcome& outcome,
-                              const Stage& stage) {
+                              const World& world) {
   const auto differs = [&](std::size_t at) {
     return at < values.bytes.size() &&
            values.bytes[at] != (before.bytes.empty() ? 0 : before.bytes[at]);
@@ -247,8 +204,8 @@ RecordedCase RecordedCase::of(const Case& values, const Case& before, const Outc
   for (const emu::ChangedLine& line : outcome.changes) {
     for (std::uint32_t index = 0; index < line.bytes.size(); ++index) {
       const Address address = line.address + index;
-      if (line.bytes[index] == *stage.memory.at(address)) continue;
-      if (!stage.arena.range().contains(address) && stage.object_at(address) == none) {
+      if (line.bytes[index] == *world.memory.at(address)) continue;
+      if (!world.arena.range().contains(address) && world.object_at(address) == none) {
         fail("the original writes to {}, which no global covers; declare it with .global()",
              address);
       }
@@ -283,51 +240,46 @@ std::string RecordingFile::text() const {
   return fmt::format("{}\"checksum\": \"{}\"\n}}\n", checked, doppel::sha256(checked));
 }
 
-std::filesystem::path Recording::path_in(const std::filesystem::path& corpus_of_routine) {
-  return corpus_of_routine / "recording.json";
+std::string read_recording(const std::filesystem::path& path) {
+  return read_file(path, recording_size_limit);
 }
 
-Recording::Header Recording::read_header(const std::filesystem::path& path) try {
-  const auto [file, intact] = parse_file(read_file(path, recording_size_limit), path.string());
+Recording::Header parse_recording_header(std::string_view text, std::string_view source) try {
+  const auto [file, intact] = parse_file(text, source);
   if (!intact) throw Damaged{"its checksum is wrong"};
   return file.header;
 } catch (const Damaged& damaged) {
-  fail_as_damaged(path.string(), damaged);
+  fail_as_damaged(source, damaged);
 }
 
-std::unique_ptr<Recording> Recording::load(const std::filesystem::path& path,
-                                           const Session& session) {
-  return parse_recording(read_file(path, recording_size_limit), path.string(), session.stage());
-}
-
-std::unique_ptr<Recording> parse_recording(std::string_view text, std::string_view source,
-                                           Stage& stage) try {
-  const Schema& schema = stage.schema;
-  const auto [file, intact] = parse_file(text, source);
-  require_fit(file, source, schema);
+Recording parse_recording(const Subject& subject, const Schema& schema) try {
+  const std::string source = subject.recording_path();
+  const auto [file, intact] = parse_file(subject.recording, source);
+  require_fit(file, source, schema, subject.original);
   if (file.cases.empty()) throw Damaged{"it has no cases"};
   if (file.cases.size() * schema.size > memory_limit) throw Damaged{"it has too many cases"};
 
-  auto playback = std::make_unique<Playback>(stage);
+  Recording recording{.coverage = file.coverage, .models = file.models};
   Case values{std::vector<std::uint8_t>(schema.size)};
   for (const RecordedCase& recorded : file.cases) {
     unpack(recorded, schema, values);
-    playback->add(values, recorded);
+    recording.entries.push_back(
+        {values, Address{recorded.exit.empty() ? 0 : parse_number(recorded.exit)},
+         parse_bytes(recorded.result), parse_bytes(recorded.calls), parse_runs(recorded.writes)});
   }
   if (!intact) throw Damaged{"its checksum is wrong"};
-  for (const Case& each : playback->cases) {
-    if (const Scalar* outside = file.within_domain ? first_outside_domain(schema, each) : nullptr) {
+  for (const Recording::Entry& entry : recording.entries) {
+    if (const Scalar* outside =
+            file.within_domain ? first_outside_domain(schema, entry.values) : nullptr) {
       fail(
           "{} no longer fits the binding, whose domain for {} has narrowed; run `record {}` with "
           "the binary",
           source, outside->name, file.routine);
     }
   }
-  playback->coverage = file.coverage;
-  playback->models = file.models;
-  return playback;
+  return recording;
 } catch (const Damaged& damaged) {
-  fail_as_damaged(source, damaged);
+  fail_as_damaged(subject.recording_path().string(), damaged);
 }
 
 }  // namespace doppel

@@ -1,42 +1,47 @@
 #pragma once
 
-#include <filesystem>
-#include <memory>
-#include <set>
-#include <string>
-#include <vector>
+/// What the original did on some cases, for machines without the binary.
 
-#include "harness/compare/outcome.hpp"
+#include <filesystem>
+#include <set>
+
+#include "harness/model/result.hpp"
+#include "harness/model/subject.hpp"
+#include "harness/world/schema.hpp"
 
 namespace doppel {
 
-class Session;
-
-/// Counts of a routine's own code. What is declared unreachable is left out of the totals.
-struct CoverageCounts {
-  std::uint32_t instructions = 0, instructions_covered = 0;
-  std::uint32_t directions = 0, directions_covered = 0;
-  std::uint32_t unreachable = 0;  ///< Instructions.
+/// Bytes at an offset or an address.
+struct ByteRun {
+  std::uint32_t start;
+  std::vector<std::uint8_t> bytes;
 };
 
-/// What the original did on some cases, for machines without the binary. It is a Side: on any
-/// other case its ending is `unknown`.
-struct Recording : Side {
-  /// What a Session must know before it has a schema.
+struct Recording {
+  /// What must be known before there is a schema.
   struct Header {
     Address entry;
     bool uses_rand = false;
+    std::string sha256;  ///< Of the binary.
+  };
+  struct Entry {
+    Case values;
+    Address exit;
+    std::vector<std::uint8_t> result, calls;
+    std::vector<ByteRun> writes;
   };
 
-  static std::filesystem::path path_in(const std::filesystem::path& corpus_of_routine);
-  static Header read_header(const std::filesystem::path& path);
-  /// Called last in Session's constructor. Throws Error if the recording is damaged, is from
-  /// another binary than the one pinned, or no longer fits the binding.
-  static std::unique_ptr<Recording> load(const std::filesystem::path& path, const Session& session);
-
-  std::vector<Case> cases;
+  std::vector<Entry> entries;
   CoverageCounts coverage;       ///< That these cases had when they were recorded.
   std::set<std::string> models;  ///< The runtime models that answered.
 };
+
+/// The file's text. Throws Error.
+std::string read_recording(const std::filesystem::path& path);
+/// Throws Error, naming `source`, if the text is damaged.
+Recording::Header parse_recording_header(std::string_view text, std::string_view source);
+/// The subject's recording. Throws Error if it is damaged, is from another binary than the one
+/// pinned, or no longer fits the binding.
+Recording parse_recording(const Subject& subject, const Schema& schema);
 
 }  // namespace doppel

@@ -4,6 +4,10 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include <fmt/ranges.h>
+
+#include <sstream>
+
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
 #include "harness/support/random.hpp"
@@ -17,27 +21,40 @@ void Stretch::extend(const Stretch& next) {
   out_of_domain += next.out_of_domain;
   excused += next.excused;
   adjusted += next.adjusted;
+  code.insert_range(next.code);
+  code_run.insert_range(next.code_run);
 }
 
 std::string Stretch::text() const {
-  const std::string lines =
-      fmt::format("doppel sweep 1\nbegin {}\nend {}\nout_of_domain {}\nexcused {}\nadjusted {}\n",
-                  begin, end, out_of_domain, excused, adjusted);
+  // Version 1 is the same without the code.
+  std::string lines =
+      fmt::format("doppel sweep {}\nbegin {}\nend {}\nout_of_domain {}\nexcused {}\nadjusted {}\n",
+                  code.empty() ? 1 : 2, begin, end, out_of_domain, excused, adjusted);
+  for (const std::uint64_t part : code) {
+    lines += fmt::format("{} {}\n", code_run.contains(part) ? "ran" : "missed", part);
+  }
   return fmt::format("{}checksum {:x}\n", lines, hash_of(lines));
 }
 
 Stretch Stretch::parse(const std::string& text, const std::string& source) {
   Stretch stretch;
-  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the text is compared below.
-  std::sscanf(text.c_str(),
-              "doppel sweep 1 begin %19" SCNu64 " end %19" SCNu64 " out_of_domain %19" SCNu64
-              " excused %19" SCNu64 " adjusted %19" SCNu64,
-              &stretch.begin, &stretch.end, &stretch.out_of_domain, &stretch.excused,
-              &stretch.adjusted);
+  const std::map<std::string, std::uint64_t*> counts{{"begin", &stretch.begin},
+                                                     {"end", &stretch.end},
+                                                     {"out_of_domain", &stretch.out_of_domain},
+                                                     {"excused", &stretch.excused},
+                                                     {"adjusted", &stretch.adjusted}};
+  // Whatever is misread here shows below, where the text is written again and compared.
+  std::istringstream lines(text.substr(text.find('\n') + 1));
+  std::string name;
+  for (std::uint64_t number = 0; lines >> name >> number;) {
+    if (counts.contains(name)) *counts.at(name) = number;
+    if (name == "ran" || name == "missed") stretch.code.insert(number);
+    if (name == "ran") stretch.code_run.insert(number);
+  }
   std::string plain = text;
   std::erase(plain, '\r');
   if (plain != stretch.text() || stretch.end <= stretch.begin) {
-    fail("{} is damaged, or is not version 1 of a sweep's state; delete it", source);
+    fail("{} is damaged, or is the state of a newer doppel's sweep; delete it", source);
   }
   return stretch;
 }
@@ -47,7 +64,7 @@ SweepState::SweepState(fs::path folder, std::string name)
   std::error_code missing;
   for (const fs::path& path : fs::recursive_directory_iterator(folder_, missing)) {
     if (!path.filename().string().starts_with(name_) || path.extension() != ".sweep") continue;
-    stretches_[path] = Stretch::parse(read_file(path, 1U << 20), path.string());
+    stretches_[path] = Stretch::parse(read_file(path, 64U << 20), path.string());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,9 @@ struct Stretch {
   std::uint64_t out_of_domain = 0;
   std::uint64_t excused = 0;
   std::uint64_t adjusted = 0;  ///< Inputs in which adjust() changed a swept value.
+
+  /// The instructions and branch directions of the routine, each as a number; and those that ran.
+  std::set<std::uint64_t> code, code_run;
 
   [[nodiscard]] std::uint64_t agreed() const { return end - begin - out_of_domain - excused; }
   /// `next` begins where this ends.

@@ -9,6 +9,7 @@
 #include "harness/support/text.hpp"
 #include "measure.hpp"
 #include "tests/cli/run.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel::bench {
 
@@ -59,10 +60,10 @@ struct Task {
 
 void add_routine(std::vector<Task>& tasks, const Routine& routine) {
   const std::string& name = routine.name;
-  tasks.push_back({"check " + name, [&] { return Rows{measure_check(routine, {})}; }});
+  tasks.push_back({"check " + name, [&] { return Rows{measure_check(linked_project().subject(routine))}; }});
   tasks.push_back({"fuzz " + name, [&] {
                      return Rows{{"fuzz " + name, "cases/s", fuzz_rate(name, "1"), "plain",
-                                  plain_fuzz_rate(routine, {}, fuzz_seconds)}};
+                                  plain_fuzz_rate(linked_project().subject(routine), fuzz_seconds)}};
                    }});
   tasks.push_back({"property " + name, [&] {
                      return Rows{{"property " + name, "cases/s", command_rate({"property", name})}};
@@ -70,18 +71,18 @@ void add_routine(std::vector<Task>& tasks, const Routine& routine) {
 }
 
 std::vector<Task> all_tasks() {
-  const Suite& suite = Suite::instance();
+  const Suite& suite = registered_suite();
   std::vector<Task> tasks;
   for (const Routine* routine : suite.select({})) {
     const bool is_shipped = !routine->original.starts_with("image_");
-    if (is_shipped && !Settings{}.path_of(suite.original_of(*routine)).empty())
+    if (is_shipped && !linked_project().path_of(suite.original_of(*routine)).empty())
       add_routine(tasks, *routine);
   }
   for (const auto& [name, input] : {std::pair{"mmo.angle", "angle"}, {"mmo.cell_split", "x"}}) {
     tasks.push_back({fmt::format("sweep {}", name), [&suite, name, input] {
                        return Rows{{fmt::format("sweep {}", name), "cases/s",
                                     sweep_rate(name, input, "1"), "plain",
-                                    measure_check(suite.find(name), {}).baseline}};
+                                    measure_check(linked_project().subject(suite.find(name))).baseline}};
                      }});
   }
   tasks.push_back(

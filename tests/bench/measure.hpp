@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/compare/settings.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel::bench {
 
@@ -28,9 +28,9 @@ double seconds_of(Work work) {
 }
 
 /// check's random phase against the plain harness, on the same cases.
-Row measure_check(const Routine& routine, const Settings& settings);
+Row measure_check(const Subject& subject);
 /// Comparisons per second of the plain harness under libFuzzer. Runs once in a process.
-double plain_fuzz_rate(const Routine& routine, const Settings& settings, double seconds);
+double plain_fuzz_rate(const Subject& subject, double seconds);
 Rows measure_sizes();
 Rows measure_decoder();
 

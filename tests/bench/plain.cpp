@@ -15,35 +15,35 @@ void count_block(uc_engine*, std::uint64_t address, std::uint32_t, void* counter
 
 }  // namespace
 
-PlainHarness::PlainHarness(Session& session)
-    : session_(session),
-      stage_(session.stage()),
-      bridge_(session.routine().convention, session.routine().port.signature),
-      calls_(stage_),
-      wiring_(stage_, *session.image()),
+PlainHarness::PlainHarness(Pair& pair)
+    : pair_(pair),
+      world_(pair.world),
+      marshaller_(pair.subject.routine.convention, pair.subject.routine.port.signature),
+      calls_(world_),
+      targets_(world_, *pair.subject.image),
       own_counters_(emu::Edges::counter_count) {
   counters = own_counters_.data();
   uc_open(UC_ARCH_X86, UC_MODE_32, &engine_);
-  const emu::Image& image = *session.image();
+  const emu::Image& image = *pair.subject.image;
   const auto map = [&](AddressRange range, std::uint32_t rights) {
     uc_mem_map(engine_, range.begin.value, emu::round_up(range.size(), emu::page_size), rights);
-    uc_mem_write(engine_, range.begin.value, stage_.memory.at(range.begin), range.size());
+    uc_mem_write(engine_, range.begin.value, world_.memory.at(range.begin), range.size());
   };
   constexpr std::uint32_t data = UC_PROT_READ | UC_PROT_WRITE;
   for (const emu::Section& section : image.sections)
     map(section.range, section.executable ? UC_PROT_ALL : data);
-  for (const AddressRange range : {stage_.arena.stack(), stage_.arena.runtime_state()})
+  for (const AddressRange range : {world_.arena.stack(), world_.arena.runtime_state()})
     map(range, data);
-  for (const Object& object : stage_.schema.objects) {
+  for (const Object& object : world_.schema.objects) {
     if (!object.is_fixed) map(object.region, data);
   }
   // `until` starts a page with nothing mapped below it, so Unicorn does not translate anew each
   // run.
   const AddressRange thunks{
-      stage_.arena.return_thunk(),
-      stage_.arena.import_thunk(static_cast<std::uint32_t>(image.imports.size()))};
+      world_.arena.return_thunk(),
+      world_.arena.import_thunk(static_cast<std::uint32_t>(image.imports.size()))};
   uc_mem_map(engine_, thunks.begin.value, thunks.size(), UC_PROT_READ | UC_PROT_EXEC);
-  const std::uint16_t control = Suite::instance().original_of(session.routine()).fpu_control;
+  const std::uint16_t control = pair.subject.original.fpu_control;
   const std::uint32_t empty_stack = 0xFFFF;
   uc_reg_write(engine_, UC_X86_REG_FPCW, &control);
   uc_reg_write(engine_, UC_X86_REG_FPTAG, &empty_stack);
@@ -57,10 +57,10 @@ PlainHarness::PlainHarness(Session& session)
     uc_hook_add(engine_, &hook, UC_HOOK_CODE, reinterpret_cast<void*>(on_stop), this, first.value,
                 last.value);
   };
-  for (const Address address : wiring_.stops) {
+  for (const Address address : targets_.stops) {
     if (!thunks.contains(address)) stop_in(address, address);
   }
-  if (!session.routine().calls.empty() || !session.models_used().empty())
+  if (!pair.subject.routine.calls.empty() || !pair.original->models_used().empty())
     stop_in(thunks.begin + emu::page_size, thunks.end);
 }
 
@@ -89,12 +89,12 @@ void PlainHarness::return_from_call(std::uint32_t popped) const {
 void PlainHarness::on_stop(uc_engine* engine, std::uint64_t at, std::uint32_t, void* data) {
   PlainHarness& self = *static_cast<PlainHarness*>(data);
   const Address address{static_cast<std::uint32_t>(at)};
-  const std::vector<Address>& callees = self.wiring_.callees;
-  const std::uint32_t import = (address - self.stage_.arena.import_thunk(0)) / emu::page_size;
+  const std::vector<Address>& callees = self.targets_.callees;
+  const std::uint32_t import = (address - self.world_.arena.import_thunk(0)) / emu::page_size;
   if (const auto callee = std::ranges::find(callees, address); callee != callees.end()) {
     self.answer_stub(static_cast<std::uint32_t>(callee - callees.begin()));
-  } else if (import < self.session_.image()->imports.size()) {
-    self.answer_import(*emu::find_runtime_function(self.session_.image()->imports[import].name));
+  } else if (import < self.pair_.subject.image->imports.size()) {
+    self.answer_import(*emu::find_runtime_function(self.pair_.subject.image->imports[import].name));
   } else {
     self.exit_ = address;
     uc_emu_stop(engine);
@@ -105,30 +105,30 @@ void PlainHarness::answer_stub(std::uint32_t callee) {
   // Leaving out the reading of larger objects, which no shipped routine changes before a call,
   // favours this harness.
   constexpr std::uint32_t largest_read = 2048;
-  const Bridge& bridge = calls_.bridges[callee];
+  const Marshaller& marshaller = calls_.marshallers[callee];
   std::array<std::uint32_t, 16> words{};
-  std::array<Slot, 16> slots{};
-  std::array<Slot, 2> result{};
-  std::ranges::transform(bridge.layout.words, words.begin(),
+  std::array<NativeWord, 16> slots{};
+  std::array<NativeWord, 2> result{};
+  std::ranges::transform(marshaller.layout.words, words.begin(),
                          [this](const Location& at) { return get(at); });
-  for (const Bridge::Argument& argument : bridge.arguments) {
+  for (const Marshaller::Argument& argument : marshaller.arguments) {
     const Address address{words[argument.word]};
     if (argument.passing == Parameter::Passing::value || argument.is_const ||
         argument.size > largest_read)
       continue;
-    uc_mem_read(engine_, address.value, stage_.memory.for_writing(address, argument.size).data(),
+    uc_mem_read(engine_, address.value, world_.memory.for_writing(address, argument.size).data(),
                 argument.size);
   }
-  bridge.to_slots(stage_, words.data(), slots.data(), false);
+  marshaller.to_slots(world_, words.data(), slots.data(), false);
   calls_.answer(callee, slots.data(), result.data(), false);
-  for (const Schema::Answers::Write& write : stage_.schema.answers[callee].writes) {
-    const Bridge::Argument& argument = bridge.arguments[write.parameter];
+  for (const Schema::Answers::Write& write : world_.schema.answers[callee].writes) {
+    const Marshaller::Argument& argument = marshaller.arguments[write.parameter];
     const Address address{words[argument.word]};
-    uc_mem_write(engine_, address.value, stage_.memory.at(address), argument.size);
+    uc_mem_write(engine_, address.value, world_.memory.at(address), argument.size);
   }
-  bridge.result_to_guest(stage_, result.data(), reinterpret_cast<std::uint8_t*>(words.data()));
+  marshaller.result_to_guest(world_, result.data(), reinterpret_cast<std::uint8_t*>(words.data()));
   put(eax, words[0]);
-  return_from_call(bridge.layout.frame_size - 4 - bridge.layout.left_on_return);
+  return_from_call(marshaller.layout.frame_size - 4 - marshaller.layout.left_on_return);
 }
 
 // The shipped routines import only maths functions.
@@ -136,7 +136,7 @@ void PlainHarness::answer_import(const emu::RuntimeFunction& function) {
   std::array<std::uint32_t, 4> words{};
   uc_mem_read(engine_, get(esp) + 4, words.data(), 4 * function.words);
   const long double value =
-      std::bit_cast<double>(function.run({stage_.memory, stage_.arena, words.data()}));
+      std::bit_cast<double>(function.run({world_.memory, world_.arena, words.data()}));
   std::uint32_t status = 0;
   uc_reg_read(engine_, UC_X86_REG_FPSW, &status);
   status = (status & ~0x3800U) | ((status - 0x800) & 0x3800);
@@ -147,8 +147,8 @@ void PlainHarness::answer_import(const emu::RuntimeFunction& function) {
 
 bool PlainHarness::memory_agrees(const emu::Changes& by_port) {
   bool same = true;
-  for (std::uint32_t object = 0; object < stage_.schema.objects.size(); ++object) {
-    const AddressRange extent = stage_.extent(object);
+  for (std::uint32_t object = 0; object < world_.schema.objects.size(); ++object) {
+    const AddressRange extent = world_.extent(object);
     if (extent.size() == 0) continue;
     if (read_back_.size() < extent.size()) read_back_.resize(extent.size());
     uc_mem_read(engine_, extent.begin.value, read_back_.data(), extent.size());
@@ -159,31 +159,33 @@ bool PlainHarness::memory_agrees(const emu::Changes& by_port) {
       if (part.begin >= part.end) continue;
       std::uint8_t* read = &read_back_[part.begin - extent.begin];
       same &= std::memcmp(read, &line.bytes[part.begin - line.address], part.size()) == 0;
-      std::memcpy(read, stage_.memory.at(part.begin), part.size());
+      std::memcpy(read, world_.memory.at(part.begin), part.size());
     }
-    same &= std::memcmp(read_back_.data(), stage_.memory.at(extent.begin), extent.size()) == 0;
+    same &= std::memcmp(read_back_.data(), world_.memory.at(extent.begin), extent.size()) == 0;
   }
   return same;
 }
 
 Verdict PlainHarness::run(const Case& values) {
-  const Outcome& port = session_.run_port(values);
-  for (std::uint32_t object = 0; object < stage_.schema.objects.size(); ++object) {
-    const AddressRange extent = stage_.extent(object);
+  const Outcome& port = port_;
+  world_.load(values);
+  pair_.port->run(values, port_);
+  for (std::uint32_t object = 0; object < world_.schema.objects.size(); ++object) {
+    const AddressRange extent = world_.extent(object);
     if (extent.size() != 0)
-      uc_mem_write(engine_, extent.begin.value, stage_.memory.at(extent.begin), extent.size());
+      uc_mem_write(engine_, extent.begin.value, world_.memory.at(extent.begin), extent.size());
   }
-  const emu::CallLayout& layout = bridge_.layout;
-  const Address until = stage_.arena.return_thunk();
-  put(esp, (stage_.arena.stack().end - layout.frame_size).value);
+  const emu::CallLayout& layout = marshaller_.layout;
+  const Address until = world_.arena.return_thunk();
+  put(esp, (world_.arena.stack().end - layout.frame_size).value);
   if (layout.return_slot) put(slot(static_cast<std::int32_t>(*layout.return_slot)), until.value);
   for (std::size_t word = 0; word < layout.words.size(); ++word)
-    put(layout.words[word], stage_.words()[word]);
+    put(layout.words[word], world_.words()[word]);
   calls_.begin(log_);
   exit_ = {};
   const uc_err error =
-      uc_emu_start(engine_, wiring_.entry.value, until.value, 0, instruction_limit);
-  stage_.memory.take_changes(undone_);
+      uc_emu_start(engine_, targets_.entry.value, until.value, 0, instruction_limit);
+  world_.memory.take_changes(undone_);
   if (error != UC_ERR_OK) {
     // Without this, Unicorn takes the next exception for a double fault.
     uc_context_restore(engine_, clean_);
@@ -194,7 +196,7 @@ Verdict PlainHarness::run(const Case& values) {
   const auto append = [this](const Location& at) {
     result_.append_range(std::bit_cast<std::array<std::uint8_t, 4>>(get(at)));
   };
-  const std::vector<Routine::Exit>& exits = session_.routine().exits;
+  const std::vector<Routine::Exit>& exits = pair_.subject.routine.exits;
   if (const auto exit = std::ranges::find(exits, exit_, &Routine::Exit::address);
       exit != exits.end()) {
     for (const Output& output : exit->outputs) append(output.location);

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "harness/compare/emulated.hpp"
-#include "harness/compare/session.hpp"
+#include "harness/judge/pair.hpp"
+#include "harness/side/runner.hpp"
 
 namespace doppel::bench {
 
@@ -13,11 +13,11 @@ namespace doppel::bench {
 /// each case it writes the objects with uc_mem_write, runs uc_emu_start with `until` and `count`
 /// under a block hook, and reads the objects back with uc_mem_read.
 ///
-/// The session supplies the cases' layout, the stubs' answers and the port, so that both harnesses
+/// The pair supplies the cases' layout, the stubs' answers and the port, so that both harnesses
 /// make the same comparison.
 class PlainHarness {
  public:
-  explicit PlainHarness(Session& session);
+  explicit PlainHarness(Pair& pair);
   PlainHarness(const PlainHarness&) = delete;
   PlainHarness& operator=(const PlainHarness&) = delete;
   ~PlainHarness() {
@@ -38,16 +38,17 @@ class PlainHarness {
   void put(const Location& location, std::uint32_t word) const;
   bool memory_agrees(const emu::Changes& by_port);
 
-  Session& session_;
-  Stage& stage_;
-  Bridge bridge_;
+  Pair& pair_;
+  World& world_;
+  Marshaller marshaller_;
   CallLog calls_;
-  Wiring wiring_;
+  CallTargets targets_;
   uc_engine* engine_ = nullptr;
   uc_context* clean_ = nullptr;
   Address exit_;
   std::vector<std::uint8_t> own_counters_, log_, result_, read_back_;
   emu::Changes undone_;
+  Outcome port_;
 };
 
 }  // namespace doppel::bench

@@ -1,24 +1,26 @@
 #include "harness/drive/check.hpp"
-#include "harness/input/generator.hpp"
+#include "harness/judge/pair.hpp"
+#include "harness/search/generator.hpp"
 #include "harness/store/case_file.hpp"
 #include "measure.hpp"
 #include "tests/cli/run.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel::bench {
 namespace {
 
 /// Nanoseconds for a case, at best, of `count` random ones after a first round.
 double cost_of_a_case(std::string_view name, std::uint32_t count) {
-  Session session(Suite::instance().find(name));
-  Generator generator(session, 1);
-  Case values = session.initial_case();
+  Pair pair(subject_named(name));
+  Generator generator(pair, 1);
+  Case values = pair.world.initial_case();
   double best = 1e9;
   for (std::int32_t round = 0; round < 5; ++round) {
     best = std::min(best, seconds_of([&] {
                       for (std::uint32_t made = 0; made < count; ++made) {
                         generator.next(values);
-                        if (session.run(values) != Verdict::agree)
-                          fail("{} does not agree: {}", name, session.reason());
+                        if (!pair.judge(values).agrees())
+                          fail("{} does not agree: {}", name, pair.judge(values).reason);
                       }
                     }));
   }
@@ -28,18 +30,18 @@ double cost_of_a_case(std::string_view name, std::uint32_t count) {
 /// Microseconds that a saved case adds to `check`.
 double cost_of_a_saved_case(std::uint32_t count) {
   const test::TemporaryFolder folder;
-  const Settings settings{.corpus = folder.path};
-  Session session(Suite::instance().find("mmo.move_step"), settings);
-  Generator generator(session, 1);
-  Case values = session.initial_case();
+
+  Pair pair(subject_named("mmo.move_step"));
+  Generator generator(pair, 1);
+  Case values = pair.world.initial_case();
   for (std::uint32_t made = 0; made < count; ++made) {
     generator.fresh(values);
-    save_case(session.schema(), values, settings.corpus_of(session.routine()));
+    save_case(pair.schema, values, folder.path);
   }
-  session.run(values);
+  pair.judge(values);
   return 1e6 / count * seconds_of([&] {
            for (const std::filesystem::path& file : saved_cases(folder.path))
-             session.run(load_case(session, file).values);
+             pair.judge(load_case(pair.world, file).values);
          });
 }
 
@@ -49,8 +51,8 @@ Rows measure_sizes() {
   Rows rows;
   rows.push_back({"start-up to the first case, 10 MB image", "ms",
                   1e3 * seconds_of([] {
-                    Session session(Suite::instance().find("image_10MB.scramble"));
-                    session.run(session.initial_case());
+                    Pair pair(subject_named("image_10MB.scramble"));
+                    pair.judge(pair.world.initial_case());
                   })});
   rows.push_back({"a case, 50 MB image", "ns", cost_of_a_case("image_50MB.scramble", 500'000),
                   "30 KB", cost_of_a_case("image_30KB.scramble", 500'000)});

@@ -14,6 +14,8 @@ using ::testing::Not;
 /// Runs the suite of fixture/toy.cpp, with a corpus and a cache of its own.
 class Toy : public ::testing::Test {
  protected:
+  Toy() { std::filesystem::create_directory(folder / "corpus"); }
+
   /// `variant` is one that fixture/toy.cpp knows. The binary is not at hand.
   [[nodiscard]] Ran without_exe(std::vector<std::string> words,
                                 const std::string& variant = "") const {

@@ -3,9 +3,11 @@
 #include <gtest/gtest.h>
 
 #include "emu/support/files.hpp"
-#include "harness/input/generator.hpp"
+#include "harness/judge/pair.hpp"
+#include "harness/search/generator.hpp"
 #include "tests/cli/run.hpp"
 #include "tests/fuzz/sample_routine.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel::test {
 namespace {
@@ -54,7 +56,7 @@ std::string error_of(Action action) {
 class CaseFile : public testing::Test {
  protected:
   [[nodiscard]] ParsedCase parse(std::string_view text) const {
-    return parse_case(session, text, "in");
+    return parse_case(pair.world, text, "in");
   }
   [[nodiscard]] std::uint64_t bits(const Case& values, std::string_view name) const {
     return schema.find_scalar(name)->get(values);
@@ -63,8 +65,8 @@ class CaseFile : public testing::Test {
     return as_text(values.buffers[schema.objects[schema.find_object(name)].buffer]);
   }
 
-  Session session{Suite::instance().find("sample.routine")};
-  const Schema& schema = session.schema();
+  Pair pair{subject_named("sample.routine")};
+  const Schema& schema = pair.schema;
   const std::string sample = read_file(DOPPEL_SOURCE_DIR "/tests/fuzz/version_1.case", 1 << 20);
   TemporaryFolder folder;
 };
@@ -87,7 +89,7 @@ TEST_F(CaseFile, ReadsAndWritesVersion1) {
 }
 
 TEST_F(CaseFile, RandomCasesKeepEveryReachableValue) {
-  Generator generator(session, 1);
+  Generator generator(pair, 1);
   Case values = schema.simplest();
   for (int round = 0; round < 200; ++round) {
     generator.fresh(values);
@@ -116,7 +118,7 @@ TEST_F(CaseFile, ReadsFilesAsEditorsSaveThem) {
 }
 
 TEST_F(CaseFile, BareLinesChangeTheInitialCase) {
-  Case expected = session.initial_case();
+  Case expected = pair.world.initial_case();
   schema.find_scalar("level")->set(expected, 3);
   schema.find_scalar("world.list.next")->set(expected, 1);
   schema.find_scalar("world.list.next.value")->set(expected, 4);
@@ -151,7 +153,7 @@ TEST_F(CaseFile, NoTruncatedFileIsReadSilently) {
   for (std::size_t size = 0; size < sample.size() - 1; ++size) {
     write_file(path, sample.substr(0, size));
     std::string said;
-    const std::string error = error_of([&] { said = load_case(session, path).notes.at(0); });
+    const std::string error = error_of([&] { said = load_case(pair.world, path).notes.at(0); });
     EXPECT_TRUE(error.starts_with(path) || said.contains("cut short")) << size << ": " << said;
   }
 }
@@ -159,39 +161,39 @@ TEST_F(CaseFile, NoTruncatedFileIsReadSilently) {
 TEST_F(CaseFile, TellsRawInputsFromDamagedCases) {
   const Case values = parse(sample).values;
   write_file(folder / "crash-1", as_text(schema.encode(values)));
-  EXPECT_EQ(load_case(session, folder / "crash-1").values, values);
+  EXPECT_EQ(load_case(pair.world, folder / "crash-1").values, values);
   EXPECT_EQ(routine_named_in(folder / "crash-1"), "");
 
   write_file(folder / "renamed.txt", sample.substr(1));
-  EXPECT_THROW(load_case(session, folder / "renamed.txt"), Error);
+  EXPECT_THROW(load_case(pair.world, folder / "renamed.txt"), Error);
 
   const std::filesystem::path saved = save_case(schema, values, folder / "seeds", "two\nlines");
   EXPECT_EQ(routine_named_in(saved), "sample.routine");
-  EXPECT_EQ(load_case(session, saved).values, values);
+  EXPECT_EQ(load_case(pair.world, saved).values, values);
   EXPECT_EQ(saved_cases(folder.path), (std::vector{folder.path / "crash-1", saved}));
 }
 
 TEST(BindingChange, ASavedCaseLaysOutTheSameMemory) {
   std::string text;
   std::string actor, state, entry;
-  const auto memory_of = [](const Session& session, Address address, std::size_t size) {
-    return std::string(as_text({session.stage().memory.at(address), size}));
+  const auto memory_of = [](const Pair& pair, Address address, std::size_t size) {
+    return std::string(as_text({pair.world.memory.at(address), size}));
   };
-  const auto actor_in = [](const Session& session) {
-    return session.stage().extent(session.schema().find_object("actor")).begin;
+  const auto actor_in = [](const Pair& pair) {
+    return pair.world.extent(pair.schema.find_object("actor")).begin;
   };
   {
-    const Session before(Suite::instance().find("sample.before"));
-    const Case values = parse_case(before, "actor.count = 1000; noise = 9", "in").values;
-    text = format_case(before.schema(), values);
-    before.stage().load(values);
+    Pair before(subject_named("sample.before"));
+    const Case values = parse_case(before.world, "actor.count = 1000; noise = 9", "in").values;
+    text = format_case(before.schema, values);
+    before.world.load(values);
     actor = memory_of(before, actor_in(before), 12);
     state = memory_of(before, 0x4EF800, 4);
     entry = memory_of(before, 0x4EF664, 4);
   }
-  const Session after(Suite::instance().find("sample.after"));
-  const ParsedCase parsed = parse_case(after, replaced(text, "before", "after"), "in");
-  after.stage().load(parsed.values);
+  Pair after(subject_named("sample.after"));
+  const ParsedCase parsed = parse_case(after.world, replaced(text, "before", "after"), "in");
+  after.world.load(parsed.values);
   EXPECT_NE(actor.substr(4, 4), std::string(4, '\0'));
   EXPECT_EQ(memory_of(after, actor_in(after), 12), actor);
   EXPECT_EQ(memory_of(after, 0x4EF800, 4), state);

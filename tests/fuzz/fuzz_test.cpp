@@ -12,6 +12,8 @@
 #include "harness/store/case_file.hpp"
 #include "harness/support/random.hpp"
 #include "tests/cli/run.hpp"
+#include "harness/judge/pair.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel::test {
 namespace {
@@ -100,23 +102,23 @@ class Fuzz : public testing::Test {
 
   /// Every file in the corpus is a whole case, and each of `findings` is there and diverges.
   void expect_sound(const std::string& routine, std::set<fs::path> findings) const {
-    Session session(Suite::instance().find(routine));
+    Pair pair(subject_named(routine));
     std::error_code missing;
     for (const auto& entry : fs::recursive_directory_iterator(corpus, missing)) {
       if (entry.is_directory()) continue;
       ASSERT_EQ(entry.path().extension(), ".case") << entry.path();
-      const ParsedCase parsed = load_case(session, entry.path());
+      const ParsedCase parsed = load_case(pair.world, entry.path());
       ASSERT_TRUE(parsed.notes.empty()) << entry.path() << parsed.notes[0];
-      if (findings.erase(entry.path()) > 0) ASSERT_EQ(session.run(parsed.values), Verdict::diverge);
+      if (findings.erase(entry.path()) > 0) ASSERT_EQ(pair.judge(parsed.values).verdict, Verdict::diverge);
     }
     EXPECT_TRUE(findings.empty()) << *findings.begin() << " is lost";
   }
 
   static std::set<Feature> features_of(const fs::path& root, const std::string& routine) {
-    Session session(Suite::instance().find(routine));
+    Pair pair(subject_named(routine));
     std::set<Feature> features;
     for (const fs::path& file : saved_cases(root / routine / "seeds")) {
-      measure(session, load_case(session, file).values).adds_to(features);
+      measure(pair, load_case(pair.world, file).values).adds_to(features);
     }
     return features;
   }
@@ -207,9 +209,9 @@ TEST_F(Fuzz, PrintsAFindingThatItCannotSave) {
   EXPECT_EQ(ran.code, 1) << ran;
   const std::size_t start = ran.out.find("doppel case 1");
   ASSERT_NE(start, std::string::npos) << ran;
-  Session session(Suite::instance().find("wrong.mask"));
+  Pair pair(subject_named("wrong.mask"));
   const std::string text = ran.out.substr(start, ran.out.find("\nend\n") + 5 - start);
-  EXPECT_EQ(session.run(parse_case(session, text, "output").values), Verdict::diverge);
+  EXPECT_EQ(pair.judge(parse_case(pair.world, text, "output").values).verdict, Verdict::diverge);
 }
 
 TEST_F(Fuzz, IsInconclusiveWithOnlyARecording) {
@@ -233,10 +235,10 @@ TEST_F(Fuzz, RefusesBadOptionsAndDamagedSeeds) {
 TEST_F(Fuzz, MinimisingAndMergingKeepCoverageAndFindings) {
   const fs::path other = folder / "other";
   {
-    const Session session(Suite::instance().find("mmo.angle"));
+    const Pair pair(subject_named("mmo.angle"));
     const auto save = [&](int angle, const char* part) {
-      const Case values = parse_case(session, "angle = " + std::to_string(angle), "test").values;
-      save_case(session.schema(), values, other / "mmo.angle" / part);
+      const Case values = parse_case(pair.world, "angle = " + std::to_string(angle), "test").values;
+      save_case(pair.schema, values, other / "mmo.angle" / part);
     };
     for (int angle = 0; angle < 256; angle += 5) save(angle, "seeds");
     save(1, "findings");
@@ -262,8 +264,8 @@ TEST_F(Fuzz, AStandaloneFuzzersCrashFileReplays) {
                           {"DOPPEL_ROUTINE=wrong.mask"});
   EXPECT_EQ(crashed.code, 77) << crashed;
   EXPECT_TRUE(crashed.err.contains("wrong.mask diverges")) << crashed;
-  Session session(Suite::instance().find("wrong.mask"));
-  EXPECT_EQ(session.run(load_case(session, folder / "crash-1").values), Verdict::diverge);
+  Pair pair(subject_named("wrong.mask"));
+  EXPECT_EQ(pair.judge(load_case(pair.world, folder / "crash-1").values).verdict, Verdict::diverge);
 }
 
 TEST_F(Fuzz, ClusterFuzzLitesProgramsRunFromAnotherFolder) {

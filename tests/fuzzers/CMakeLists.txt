@@ -34,7 +34,7 @@ doppel_add_parser_fuzzer(archive LIBRARIES doppel_emu Iconv::Iconv
                                  ports/ddsystem/decompress.cpp ports/ddsystem/script.cpp)
 
 doppel_add_parser_fuzzer(case LIBRARIES doppel::harness
-                         SOURCES harness/store/case_*.cpp harness/input/values.cpp harness/support/text.cpp)
+                         SOURCES harness/store/case_*.cpp harness/model/number_set.cpp harness/support/text.cpp)
 target_compile_definitions(case_fuzzer PRIVATE DOPPEL_BINARY_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(case_fuzzer mmo_original)
 

@@ -3,24 +3,25 @@
 #include <cstdlib>
 
 #include "emu/support/files.hpp"
+#include "harness/judge/pair.hpp"
 #include "harness/probes/probes.hpp"
 #include "harness/store/case_file.hpp"
 #include "tests/fuzz/sample_routine.hpp"
+#include "tests/subjects.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace doppel;
   port_compare_sinks.fuzzer = true;
-  static const Session session(Suite::instance().find("sample.routine"));
+  static Pair pair(subject_named("sample.routine"));
   Case values;
   try {
-    values = parse_case(session, as_text({data, size}), "input").values;
+    values = parse_case(pair.world, as_text({data, size}), "input").values;
   } catch (const Error&) {
     return 0;
   }
-  session.stage().load(values);
-  named_values(session.schema(), values, true);
-  const std::string text = format_case(session.schema(), values);
-  if (format_case(session.schema(), parse_case(session, text, "output").values) != text)
-    std::abort();
+  pair.world.load(values);
+  named_values(pair.schema, values, true);
+  const std::string text = format_case(pair.schema, values);
+  if (format_case(pair.schema, parse_case(pair.world, text, "output").values) != text) std::abort();
   return 0;
 }

@@ -4,7 +4,9 @@
 #include <doppel/doppel.hpp>
 
 #include "emu/support/files.hpp"
+#include "harness/side/recorded.hpp"
 #include "harness/store/recording_file.hpp"
+#include "tests/subjects.hpp"
 
 using namespace doppel;
 
@@ -16,18 +18,19 @@ DOPPEL_ROUTINE(recorded, routine)
     .port([](std::int32_t*, std::span<const std::uint16_t>) {})
     .global<std::uint32_t>("score", 0x402000);
 
-void play(std::string_view text, Stage& stage) {
-  std::unique_ptr<Recording> recording;
+void play(Subject& subject, std::string_view text, World& world) {
+  subject.recording = text;
+  std::optional<RecordedSide> side;
   try {
-    recording = parse_recording(text, "input", stage);
+    side.emplace(world, parse_recording(subject, world.schema));
   } catch (const Error&) {
     return;
   }
-  if (recording->cases.empty()) std::abort();
+  if (side->recording.entries.empty()) std::abort();
   Outcome outcome;
-  for (const Case& values : recording->cases) {
-    stage.load(values);
-    recording->run(values, outcome);
+  for (const Recording::Entry& entry : side->recording.entries) {
+    world.load(entry.values);
+    side->run(entry.values, outcome);
   }
 }
 
@@ -35,10 +38,11 @@ void play(std::string_view text, Stage& stage) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   constexpr emu::Arena arena(0x401000);
-  static const Schema schema(Suite::instance().find("recorded.routine"), arena, false);
-  static Stage stage(schema, arena, nullptr);
+  static Subject subject{registered_suite().find("recorded.routine")};
+  static const Schema schema(subject.routine, arena, false);
+  static World world(schema, arena, nullptr);
   std::string_view text = as_text({data, size});
-  play(text, stage);
+  play(subject, text, world);
 
   // No search finds the fingerprint or the checksum, so the input's lines also serve as the
   // fields of a case in a file that has both right.
@@ -48,9 +52,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return std::string(first);
   };
   const RecordingFile file{.routine = schema.routine.name,
-                           .binding = fingerprint_of(schema),
+                           .binding = fingerprint_of(schema, subject.original),
                            .within_domain = false,
                            .cases = {{line(), {line()}, line(), line(), line(), line()}}};
-  play(file.text(), stage);
+  play(subject, file.text(), world);
   return 0;
 }

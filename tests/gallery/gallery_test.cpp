@@ -3,6 +3,7 @@
 #include <doppel/gtest.hpp>
 
 #include "harness/drive/property.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel {
 namespace {
@@ -14,8 +15,8 @@ using testing::HasSubstr;
 
 constexpr std::uint64_t seeds = 10;
 
-CheckResult run(std::string_view routine, const CheckOptions& options = {}) {
-  return check(Suite::instance().find(routine), {}, options);
+Result run(std::string_view routine, const CheckOptions& options = {}) {
+  return check(subject_named(routine), options);
 }
 
 struct Mistake {
@@ -30,7 +31,7 @@ class Gallery : public testing::TestWithParam<Mistake> {};
 
 TEST_P(Gallery, IsFoundOnEverySeed) {
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
-    const CheckResult result = run("faulty." + GetParam().name, {.seed = seed});
+    const Result result = run("faulty." + GetParam().name, {.seed = seed});
     ASSERT_EQ(result.status, Status::diverge) << "seed " << seed << ": " << result.message;
     EXPECT_THAT(result.divergence->name, HasSubstr(GetParam().differs));
     EXPECT_THAT(result.divergence->instruction, HasSubstr(GetParam().instruction));
@@ -39,7 +40,7 @@ TEST_P(Gallery, IsFoundOnEverySeed) {
 }
 
 TEST_P(Gallery, PassesOnceFixed) {
-  const CheckResult result = run("right." + GetParam().name);
+  const Result result = run("right." + GetParam().name);
   EXPECT_EQ(result.status, Status::pass)
       << result.message << (result.divergence ? format_divergence(*result.divergence) : "");
 }
@@ -57,7 +58,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST(Garbage, IsNeitherAPassNorThePortsFault) {
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
-    const CheckResult result = run("faulty.uninitialised", {.seed = seed});
+    const Result result = run("faulty.uninitialised", {.seed = seed});
     EXPECT_EQ(result.status, Status::inconclusive);
     EXPECT_THAT(result.message,
                 AllOf(HasSubstr("depends on garbage"), HasSubstr("mov eax, dword ptr [esp]")));
@@ -65,13 +66,13 @@ TEST(Garbage, IsNeitherAPassNorThePortsFault) {
 }
 
 TEST(Garbage, PassesOnceDeclared) {
-  const CheckResult result = run("right.uninitialised", {.cases = 10'000});
+  const Result result = run("right.uninitialised", {.cases = 10'000});
   EXPECT_EQ(result.status, Status::pass) << result.message;
   EXPECT_EQ(result.excused.size(), 1U);
 }
 
 TEST(Steering, FindsTheOneSeedWhoseSuccessorHasNoOpposite) {
-  const CheckResult result = run("faulty.abs_of_seed", {.cases = 0});
+  const Result result = run("faulty.abs_of_seed", {.cases = 0});
   ASSERT_TRUE(result.divergence);
   EXPECT_THAT(result.divergence->inputs, Contains("seed = 1457187811"));
 }
@@ -94,11 +95,11 @@ DOPPEL_PROPERTIES(RightPort, "right.c*");
 
 TEST(Property, ShrinksWhatItFinds) {
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
-    const CheckOptions options{.seed = seed, .driver = check_property};
-    const CheckResult shift = run("faulty.shift", options);
+    const CheckOptions options{.seed = seed, .run_random = run_as_property};
+    const Result shift = run("faulty.shift", options);
     ASSERT_TRUE(shift.divergence);
     EXPECT_THAT(shift.divergence->inputs, ElementsAre("position = -1"));
-    const CheckResult ties = run("faulty.ties", options);
+    const Result ties = run("faulty.ties", options);
     ASSERT_TRUE(ties.divergence);
     EXPECT_THAT(ties.divergence->inputs, ElementsAre("position = 0.5"));
   }

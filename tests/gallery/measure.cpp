@@ -6,7 +6,9 @@
 
 #include "emu/support/format.hpp"
 #include "harness/drive/check.hpp"
+#include "harness/judge/pair.hpp"
 #include "harness/support/random.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel {
 namespace {
@@ -25,31 +27,31 @@ bool detects(Verdict verdict) {
 }
 
 Detection by_check(const Routine& routine, std::uint64_t seed) {
-  Session session(routine);
+  Pair pair(linked_project().subject(routine));
   Detection found;
   std::uint64_t cases = 0;
   const auto start = std::chrono::steady_clock::now();
-  const auto observe = [&](const Case&, Verdict verdict) {
+  const auto observe = [&](const Case&, const Judgement& judgement) {
     ++cases;
-    if (!detects(verdict) || found.cases != never) return;
+    if (!detects(judgement.verdict) || found.cases != never) return;
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     found = {cases, time.count()};
   };
-  check(session, {.seed = seed, .use_corpus = false, .observe = observe});
+  check(pair, {.seed = seed, .use_corpus = false, .observe = observe});
   return found;
 }
 
 /// Every bit of every number is random.
 std::uint64_t by_uniform_input(const Routine& routine, std::uint64_t seed) {
-  Session session(routine);
+  Pair pair(linked_project().subject(routine));
   Random random(seed);
-  Case values = session.initial_case();
+  Case values = pair.world.initial_case();
   for (std::uint64_t cases = 1; cases <= most_uniform_cases; ++cases) {
-    for (const Scalar& scalar : session.schema().scalars) {
+    for (const Scalar& scalar : pair.schema.scalars) {
       if (scalar.role != Scalar::Role::number) continue;
-      scalar.set(values, scalar.values->fit(random.next()));
+      scalar.set(values, scalar.numbers->fit(random.next()));
     }
-    if (detects(session.run(values))) return cases;
+    if (detects(pair.judge(values).verdict)) return cases;
   }
   return never;
 }
@@ -82,7 +84,7 @@ void print_row(const Routine& routine) {
 int main() {
   fmt::println("| Routine | Seeds that find it | Slowest, ms | Cases, `check` | Cases, uniform |");
   fmt::println("|---|---|---|---|---|");
-  for (const doppel::Routine* routine : doppel::Suite::instance().select({"faulty"})) {
+  for (const doppel::Routine* routine : doppel::registered_suite().select({"faulty"})) {
     doppel::print_row(*routine);
   }
 }

@@ -1,19 +1,24 @@
 #include <gmock/gmock.h>
 
 #include "harness/drive/check.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel {
 namespace {
 
 using testing::HasSubstr;
 
-CheckResult checked(std::string_view name) {
-  return check(Suite::instance().find(name), {}, {.cases = 5000});
+Result checked(std::string_view name) {
+  try {
+    return check(subject_named(name), {.cases = 5000});
+  } catch (const Error& error) {
+    return {.message = error.what()};
+  }
 }
 
 TEST(Features, RightPortsPass) {
-  for (const Routine* routine : Suite::instance().select({"right", "single", "declared"})) {
-    const CheckResult result = checked(routine->name);
+  for (const Routine* routine : registered_suite().select({"right", "single", "declared"})) {
+    const Result result = checked(routine->name);
     EXPECT_EQ(result.status, Status::pass)
         << routine->name << ": " << result.message << '\n'
         << (result.divergence ? format_divergence(*result.divergence) : "");
@@ -21,10 +26,10 @@ TEST(Features, RightPortsPass) {
 }
 
 TEST(Features, WrongPortsAreCaught) {
-  const std::vector<const Routine*> routines = Suite::instance().select({"wrong"});
+  const std::vector<const Routine*> routines = registered_suite().select({"wrong"});
   EXPECT_GE(routines.size(), 30);
   for (const Routine* routine : routines) {
-    const CheckResult result = checked(routine->name);
+    const Result result = checked(routine->name);
     EXPECT_EQ(result.status, Status::diverge) << routine->name << ": " << result.message;
   }
 }
@@ -69,7 +74,7 @@ TEST(Mistakes, NeitherPassNorBlameThePortAndNameTheFix) {
            {"pinned.hash", error, "use that version of the file"},
            {"absent.file", error, "give --exe absent=PATH"},
        }) {
-    const CheckResult result = checked(routine);
+    const Result result = checked(routine);
     EXPECT_EQ(result.status, status) << routine;
     EXPECT_THAT(result.message, HasSubstr(message)) << routine;
   }

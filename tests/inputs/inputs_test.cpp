@@ -4,18 +4,20 @@
 #include <cmath>
 
 #include "harness/drive/property.hpp"
-#include "harness/drive/steering.hpp"
-#include "harness/input/generator.hpp"
-#include "harness/input/shrink.hpp"
+#include "harness/judge/pair.hpp"
+#include "harness/search/generator.hpp"
+#include "harness/search/shrink.hpp"
+#include "harness/search/steering.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsSupersetOf;
 
-const Routine& routine(std::string_view name) { return Suite::instance().find(name); }
+constexpr std::optional<std::int64_t> no_cost = 0;
+using testing::IsSupersetOf;
 
 bool in_domain(const Schema& schema, const Case& values) {
   Case fitted = values;
@@ -27,23 +29,23 @@ class Domains : public testing::Test {
  protected:
   [[nodiscard]] std::string shown(std::string_view name, const Case& in) const {
     const Scalar& scalar = *schema.find_scalar(name);
-    return scalar.values->format(scalar.get(in));
+    return scalar.numbers->format(scalar.get(in));
   }
   [[nodiscard]] long double number(std::string_view name, const Case& in) const {
     const Scalar& scalar = *schema.find_scalar(name);
-    return scalar.values->number(scalar.get(in));
+    return scalar.numbers->number(scalar.get(in));
   }
 
-  Session session{routine("inputs.domains")};
-  const Schema& schema = session.schema();
-  Generator generator{session, 1};
+  Pair pair{subject_named("inputs.domains")};
+  const Schema& schema = pair.schema;
+  Generator generator{pair, 1};
   Case values = schema.simplest();
 };
 
 TEST_F(Domains, HoldEveryGeneratedCase) {
   generator.for_each_boundary([&](const Case& each) {
     EXPECT_TRUE(in_domain(schema, each));
-    return !HasFailure();
+    return HasFailure() ? std::nullopt : no_cost;
   });
   for (std::int32_t turn = 0; turn < 20'000; ++turn) {
     turn % 10 == 0 ? generator.fresh(values) : generator.next(values);
@@ -54,8 +56,8 @@ TEST_F(Domains, HoldEveryGeneratedCase) {
 }
 
 TEST_F(Domains, GiveTheSameCasesForTheSameSeed) {
-  Generator same(session, 1);
-  Generator other(session, 2);
+  Generator same(pair, 1);
+  Generator other(pair, 2);
   Case same_values = values;
   Case other_values = values;
   for (std::int32_t turn = 0; turn < 2000; ++turn) {
@@ -100,7 +102,7 @@ TEST_F(Domains, HaveEveryPowerOfTwoAmongTheirBoundaryCases) {
   std::set<long double> seen;
   generator.for_each_boundary([&](const Case& each) {
     seen.insert(number("node.wide", each));
-    return true;
+    return no_cost;
   });
   for (std::int32_t exponent = 0; exponent < 63; ++exponent) {
     const long double power = std::ldexp(1.0L, exponent);
@@ -128,17 +130,17 @@ TEST_F(Domains, ShrinkToWhatMatters) {
 }
 
 TEST(Generator, TriesAHugeBufferButRarely) {
-  const Session session(routine("inputs.huge"));
-  Generator generator(session, 1);
-  Case longest = session.initial_case();
+  const Pair pair(subject_named("inputs.huge"));
+  Generator generator(pair, 1);
+  Case longest = pair.world.initial_case();
   generator.for_each_boundary([&](const Case& each) {
     if (each.buffers[0].size() > longest.buffers[0].size()) longest = each;
-    return true;
+    return no_cost;
   });
   EXPECT_EQ(longest.buffers[0].size(), 16U << 20);
 
   const auto is_long = [](const Case& each) { return each.buffers[0].size() >= 1000; };
-  Case values = shrink(session.schema(), longest, is_long);
+  Case values = shrink(pair.schema, longest, is_long);
   EXPECT_EQ(values.buffers[0], std::vector<std::uint8_t>(1000));
   std::size_t bytes = 0;
   for (std::int32_t turn = 0; turn < 100'000; ++turn) {
@@ -150,16 +152,16 @@ TEST(Generator, TriesAHugeBufferButRarely) {
 
 TEST(Generator, QuietsOnlyTheNumberThatMakesALoopLong) {
   constexpr std::int64_t draws = 50'000;
-  Session session(routine("inputs.count_up"));
-  Generator generator(session, 1);
-  Case values = session.initial_case();
-  const Inputs inputs(session.schema(), values);
+  Pair pair(subject_named("inputs.count_up"));
+  Generator generator(pair, 1);
+  Case values = pair.world.initial_case();
+  const Inputs inputs(pair.schema, values);
+  std::int64_t cost = 0;
   std::int64_t blocks = 0;
   std::int64_t large_starts = 0;
   for (std::int64_t turn = 0; turn < draws; ++turn) {
-    generator.next(values, session.cost());
-    session.run(values);
-    blocks += session.cost();
+    generator.next(values, cost);
+    blocks += cost = pair.judge(values).cost;
     large_starts += inputs.get<std::uint32_t>("start") + 1000 > 2000 ? 1 : 0;
   }
   EXPECT_LT(blocks / draws, 300);
@@ -168,10 +170,16 @@ TEST(Generator, QuietsOnlyTheNumberThatMakesALoopLong) {
 
 TEST(Steering, OpensBranchesThatRandomCasesDoNot) {
   for (const char* name : {"inputs.locks", "inputs.archive"}) {
-    const CheckResult random = check(routine(name), {}, {.cases = 2000, .driver = check_property});
-    EXPECT_LT(random.coverage.directions_covered, random.coverage.directions) << name;
+    Pair pair(subject_named(name));
+    Generator generator(pair, 1);
+    Case values = pair.world.initial_case();
+    for (std::int32_t turn = 0; turn < 2000; ++turn) {
+      generator.next(values);
+      pair.judge(values);
+    }
+    EXPECT_FALSE(pair.coverage().not_taken.empty()) << name;
     for (std::uint64_t seed = 1; seed <= 5; ++seed) {
-      const CheckResult steered = check(routine(name), {}, {.cases = 0, .seed = seed});
+      const Result steered = check(subject_named(name), {.cases = 0, .seed = seed});
       EXPECT_EQ(steered.status, Status::pass) << name << ": " << steered.message;
     }
   }
@@ -179,24 +187,24 @@ TEST(Steering, OpensBranchesThatRandomCasesDoNot) {
 
 TEST(Steering, FollowsThePortsComparisons) {
   for (std::uint64_t seed = 1; seed <= 5; ++seed) {
-    EXPECT_EQ(check(routine("inputs.back_door"), {}, {.cases = 0, .seed = seed}).status,
+    EXPECT_EQ(check(subject_named("inputs.back_door"), {.cases = 0, .seed = seed}).status,
               Status::diverge);
   }
 }
 
 TEST(Steering, SaysWhatABranchCompared) {
-  Session session(routine("inputs.archive"));
+  Pair pair(subject_named("inputs.archive"));
   Random random(1);
-  Steering steering(session, random);
-  Case values = session.initial_case();
+  Steering steering(pair, random);
+  Case values = pair.world.initial_case();
   values.buffers[0].resize(6);
   EXPECT_EQ(steering.compared_at(values, 0x401151), "18 with 2331");
   EXPECT_EQ(steering.compared_at(values, 0x401159), "");
 }
 
 TEST(Property, IsInconclusiveWhenMostCasesAreOutOfDomain) {
-  const CheckResult result =
-      check(routine("inputs.load"), {}, {.cases = 200, .driver = check_property});
+  const Result result =
+      check(subject_named("inputs.load"), {.cases = 200, .run_random = run_as_property});
   EXPECT_EQ(result.status, Status::inconclusive);
   EXPECT_THAT(result.message, HasSubstr("out of domain"));
 }

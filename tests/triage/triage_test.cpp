@@ -4,14 +4,16 @@
 
 #include "emu/support/files.hpp"
 #include "faults.hpp"
-#include "harness/input/generator.hpp"
-#include "harness/mutate/case_tape.hpp"
-#include "harness/mutate/equivalents.hpp"
+#include "harness/drive/case_tape.hpp"
+#include "harness/judge/pair.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/report.hpp"
+#include "harness/search/generator.hpp"
 #include "harness/store/case_file.hpp"
+#include "harness/store/equivalents.hpp"
 #include "ports/mmo/movement.hpp"
 #include "tests/cli/run.hpp"
+#include "tests/subjects.hpp"
 
 namespace doppel {
 namespace {
@@ -23,7 +25,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-const Routine& routine(std::string_view name) { return Suite::instance().find(name); }
+const Routine& routine(std::string_view name) { return registered_suite().find(name); }
 
 /// Has a corpus and a cache of its own.
 class WithCorpus : public testing::Test {
@@ -31,19 +33,21 @@ class WithCorpus : public testing::Test {
   WithCorpus() {
     ::setenv("XDG_CACHE_HOME", (folder / "cache").c_str(), 1);
     planted = 0;
+    project.corpus = folder / "corpus";
+    fs::create_directory(project.corpus);
   }
 
   /// Saves diverging random cases, as a fuzzer would. Returns how many files there are.
   std::size_t find(const Routine& faulty, std::size_t count, std::uint64_t seed = 1) const {
-    Session session(faulty, settings);
-    Generator generator(session, seed);
-    Case values = session.initial_case();
+    Pair pair(project.subject(faulty));
+    Generator generator(pair, seed);
+    Case values = pair.world.initial_case();
     generator.fresh(values);
     std::set<fs::path> files;
     for (std::size_t turn = 0; turn < 2'000'000 && files.size() < count; ++turn) {
       generator.next(values);
-      if (session.run(values) != Verdict::diverge) continue;
-      files.insert(save_case(session.schema(), values, settings.corpus_of(faulty) / "findings"));
+      if (!pair.judge(values).diverges()) continue;
+      files.insert(save_case(pair.schema, values, project.corpus_of(faulty) / "findings"));
     }
     return files.size();
   }
@@ -51,7 +55,7 @@ class WithCorpus : public testing::Test {
   std::vector<Cause> causes_of(std::uint32_t faults, std::size_t count) {
     planted = faults;
     EXPECT_EQ(find(step, count), count);
-    return triage(step, settings, {}).causes;
+    return triage(project.subject(step), {}).causes;
   }
 
   test::Ran run(std::vector<std::string> words, std::uint32_t faults) const {
@@ -61,7 +65,7 @@ class WithCorpus : public testing::Test {
   }
 
   test::TemporaryFolder folder;
-  Settings settings{.corpus = folder / "corpus"};
+  Project project{registered_suite()};
   const Routine& step = routine("mmo.planted_step");
 };
 
@@ -86,22 +90,22 @@ TEST_P(ThreeFaults, GiveThreeShrunkGroupsThatNameTheirInstructions) {
   EXPECT_EQ(causes[0].findings.size() + causes[1].findings.size() + causes[2].findings.size(),
             500U);
 
-  Session session(step, settings);
+  Pair pair(project.subject(step));
   for (const auto& [fault, address, hint] : GetParam()) {
     const auto cause = std::ranges::find(causes, address, &Cause::address);
     ASSERT_NE(cause, causes.end()) << format_triage({.causes = causes});
     EXPECT_THAT(cause->hint, testing::StartsWith(hint));
-    const Case smallest = load_case(session, cause->smallest.file).values;
-    const Case simplest = session.schema().simplest();
-    EXPECT_LE(std::ranges::count_if(session.schema().scalars,
+    const Case smallest = load_case(pair.world, cause->smallest.file).values;
+    const Case simplest = pair.schema.simplest();
+    EXPECT_LE(std::ranges::count_if(pair.schema.scalars,
                                     [&](const Scalar& scalar) {
                                       return scalar.get(smallest) != scalar.get(simplest);
                                     }),
               7);
     planted = fault;
-    EXPECT_EQ(session.run(smallest), Verdict::diverge) << "it drifted from fault " << fault;
+    EXPECT_EQ(pair.judge(smallest).verdict, Verdict::diverge) << "it drifted from fault " << fault;
     planted = all & ~fault;
-    EXPECT_EQ(session.run(smallest), Verdict::agree) << "it has more than fault " << fault;
+    EXPECT_EQ(pair.judge(smallest).verdict, Verdict::agree) << "it has more than fault " << fault;
   }
 }
 
@@ -132,37 +136,37 @@ TEST_F(Triage, NamesTheBranchWhereTheNearestAgreeingInputParts) {
 
 TEST_F(Triage, ShowsBuffersInHex) {
   Routine faulty = routine("ddsystem.decrypt");
-  faulty.port.invoke = [](const void* closure, const Slot* arguments, Slot* result) {
+  faulty.port.invoke = [](const void* closure, const NativeWord* arguments, NativeWord* result) {
     routine("ddsystem.decrypt").port.invoke(closure, arguments, result);
     if (arguments[1] > 18) reinterpret_cast<std::uint8_t*>(arguments[0])[18] ^= 0x40;
   };
   find(faulty, 1);
   EXPECT_THAT(
-      triage(faulty, settings, {}).causes.at(0).comparison,
+      triage(project.subject(faulty), {}).causes.at(0).comparison,
       testing::ElementsAre("data, 19 bytes:", testing::StartsWith("+0x0010 original "),
                            testing::StartsWith("        port     "), "                       ^^"));
 }
 
 TEST_F(Triage, AlignsCalls) {
   Routine faulty = routine("mmo.collision");
-  faulty.port.invoke = [](const void* closure, const Slot* arguments, Slot* result) {
+  faulty.port.invoke = [](const void* closure, const NativeWord* arguments, NativeWord* result) {
     mmo::log_failure(1, {}, {}, 2, {});
     routine("mmo.collision").port.invoke(closure, arguments, result);
   };
   find(faulty, 1);
-  const Lines calls = triage(faulty, settings, {}).causes.at(0).comparison;
+  const Lines calls = triage(project.subject(faulty), {}).causes.at(0).comparison;
   EXPECT_THAT(calls.at(1), HasSubstr("> log_failure(level = 1"));
   EXPECT_THAT(calls, Contains(HasSubstr(") = find_floor(")));
 }
 
 TEST_F(Triage, HintsOnlyWhereEveryFindingSupportsIt) {
-  const Session session(step, settings);
+  const Pair pair(project.subject(step));
   const auto hint = [&](const Type& type, const std::vector<std::array<std::uint64_t, 2>>& pairs) {
     Group group{Group::Basis::value};
     for (const auto& [original, port] : pairs) {
       group.differences.push_back({.type = &type, .original_bits = original, .port_bits = port});
     }
-    const std::string text = hint_for(session, group);
+    const std::string text = hint_for(pair, group);
     return text.substr(0, text.find(':'));
   };
   const Type& integer = internal::type_of<std::int32_t>();
@@ -188,8 +192,8 @@ TEST_F(Triage, PromotesACauseAndThenSaysThatItsFindingsAreFixed) {
   EXPECT_EQ(ran.code, 0) << ran;
   EXPECT_THAT(ran.out, HasSubstr("0 causes; 5 fixed"));
 
-  fs::remove_all(settings.corpus_of(step) / "findings");
-  ASSERT_EQ(saved_cases(settings.corpus_of(step)).size(), 1U);
+  fs::remove_all(project.corpus_of(step) / "findings");
+  ASSERT_EQ(saved_cases(project.corpus_of(step)).size(), 1U);
   EXPECT_EQ(run({"replay", step.name}, zero_y_is_outside).code, 1);
   EXPECT_EQ(run({"triage", folder / "absent.case"}, 0).code, 2);
 }
@@ -212,15 +216,15 @@ TEST_F(Triage, WritesATestThatFailsUntilThePortIsFixed) {
 TEST_F(Mutation, KillsOnlyWhatCheckWouldNotPass) {
   const Routine& angle = routine("mmo.angle");
   const MutationOptions options{.check = {.cases = 2000}, .search = 200, .save = false};
-  const MutationResult result = mutate(angle, settings, options);
+  const MutationResult result = mutate(project.subject(angle), options);
   ASSERT_GT(result.count(Fate::diverged), 0U);
   ASSERT_GT(result.count(Fate::inconclusive), 0U);
-  Session session(angle, settings);
+  Pair pair(project.subject(angle));
   for (std::size_t index = 0; index < result.trials.size(); index += 7) {
     const Trial& trial = result.trials[index];
     if (trial.fate != Fate::diverged && trial.fate != Fate::inconclusive) continue;
-    session.mutate(trial.mutant.address, trial.mutant.bytes);
-    EXPECT_NE(check(session, options.check).status, Status::pass) << trial.mutant.text;
+    pair.emulated().mutate(trial.mutant.address, trial.mutant.bytes);
+    EXPECT_NE(check(pair, options.check).status, Status::pass) << trial.mutant.text;
   }
 }
 
@@ -241,10 +245,11 @@ TEST_F(Mutation, HoldsTheListToTheTruth) {
 TEST_F(Mutation, SavesSeedsThatKillWhatCheckMissed) {
   const Routine& collision = routine("mmo.collision");
   const MutationOptions options{.check = {.cases = 1000}, .search = 0};
-  const MutationResult first = mutate(collision, settings, options);
+  const MutationResult first = mutate(project.subject(collision), options);
   ASSERT_GT(first.count(Fate::missed), 0U) << format_mutation(first);
-  EXPECT_THAT(saved_cases(settings.corpus_of(collision) / "seeds"), Not(IsEmpty()));
-  const MutationResult second = mutate(collision, settings, {.check = options.check, .search = 0});
+  EXPECT_THAT(saved_cases(project.corpus_of(collision) / "seeds"), Not(IsEmpty()));
+  const MutationResult second =
+      mutate(project.subject(collision), {.check = options.check, .search = 0});
   for (std::size_t index = 0; index < first.trials.size(); ++index) {
     if (first.trials[index].fate != Fate::missed) continue;
     EXPECT_LE(second.trials.at(index).fate, Fate::inconclusive) << first.trials[index].mutant.text;
@@ -253,7 +258,7 @@ TEST_F(Mutation, SavesSeedsThatKillWhatCheckMissed) {
 
 TEST_F(Mutation, GivesNoScoreToARoutineThatDiverges) {
   planted = outside_is_seven;
-  const MutationResult result = mutate(step, settings);
+  const MutationResult result = mutate(project.subject(step));
   EXPECT_EQ(result.status, Status::diverge);
   EXPECT_THAT(result.trials, IsEmpty());
 }

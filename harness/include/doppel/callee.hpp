@@ -36,7 +36,8 @@ const CalleeDeclaration* declare_callee(const char* name, const Target& target,
                                         const Convention& convention,
                                         std::initializer_list<const char*> arguments,
                                         const Signature& signature);
-void call_from_port(const CalleeDeclaration& callee, const Slot* arguments, Slot* result);
+void call_from_port(const CalleeDeclaration& callee, const NativeWord* arguments,
+                    NativeWord* result);
 
 }  // namespace internal
 
@@ -56,8 +57,8 @@ class Callee<Result(Arguments...)> {
             internal::declare_callee(name, target, convention, arguments, Prototype::signature)) {}
 
   DOPPEL_PLAIN Result operator()(Arguments... arguments) const {
-    std::array<internal::Slot, Prototype::offsets.back() + 1> slots{};
-    std::array<internal::Slot, internal::Marshal<Result>::slots + 1> result;
+    std::array<internal::NativeWord, Prototype::offsets.back() + 1> slots{};
+    std::array<internal::NativeWord, internal::Marshal<Result>::slots + 1> result;
     [[maybe_unused]] std::size_t index = 0;
     (internal::Marshal<Arguments>::write(&slots[Prototype::offsets[index++]], arguments), ...);
     internal::call_from_port(*declaration_, slots.data(), result.data());

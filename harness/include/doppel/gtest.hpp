@@ -11,8 +11,8 @@
 namespace doppel {
 namespace internal {
 
-inline testing::AssertionResult to_assertion(const Finding& finding) {
-  return testing::AssertionResult(finding.agrees) << finding.text;
+inline testing::AssertionResult to_assertion(const Assertion& assertion) {
+  return testing::AssertionResult(assertion.agrees) << assertion.text;
 }
 
 inline std::string test_name(const testing::TestParamInfo<std::string>& routine) {

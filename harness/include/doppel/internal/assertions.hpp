@@ -13,13 +13,13 @@ inline constexpr std::uint64_t usual_property_cases = 20'000;
 
 namespace internal {
 
-struct Finding {
+struct Assertion {
   bool agrees = false;
   std::string text;
 };
 
-Finding try_case(std::string_view routine, std::string_view inputs);
-Finding try_property(std::string_view routine, std::uint64_t cases, std::uint64_t seed);
+Assertion try_case(std::string_view routine, std::string_view inputs);
+Assertion try_property(std::string_view routine, std::uint64_t cases, std::uint64_t seed);
 /// The names that `pattern` selects. If none, the pattern itself, so that its test fails.
 std::vector<std::string> routines_in(const std::string& pattern);
 

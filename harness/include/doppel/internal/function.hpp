@@ -13,7 +13,7 @@
 
 namespace doppel::internal {
 
-using Slot = std::uint64_t;
+using NativeWord = std::uint64_t;
 
 struct Parameter {
   enum class Passing : std::uint8_t { nothing, value, pointer, reference, span, way_out };
@@ -42,12 +42,14 @@ struct Marshal {
     }
   }();
 
-  DOPPEL_PLAIN static T read(const Slot* from) {
+  DOPPEL_PLAIN static T read(const NativeWord* from) {
     std::array<std::byte, sizeof(T)> bytes;
     std::memcpy(bytes.data(), from, sizeof(T));
     return std::bit_cast<T>(bytes);
   }
-  DOPPEL_PLAIN static void write(Slot* to, const T& value) { std::memcpy(to, &value, sizeof(T)); }
+  DOPPEL_PLAIN static void write(NativeWord* to, const T& value) {
+    std::memcpy(to, &value, sizeof(T));
+  }
 };
 
 template <class T>
@@ -58,8 +60,10 @@ struct Marshal<T*> {
   static constexpr std::size_t slots = 1;
   static constexpr Parameter parameter{Parameter::Passing::pointer, pointee_type<T>(),
                                        std::is_const_v<T>};
-  DOPPEL_PLAIN static T* read(const Slot* from) { return reinterpret_cast<T*>(*from); }
-  DOPPEL_PLAIN static void write(Slot* to, T* value) { *to = reinterpret_cast<Slot>(value); }
+  DOPPEL_PLAIN static T* read(const NativeWord* from) { return reinterpret_cast<T*>(*from); }
+  DOPPEL_PLAIN static void write(NativeWord* to, T* value) {
+    *to = reinterpret_cast<NativeWord>(value);
+  }
 };
 
 template <class T>
@@ -67,8 +71,10 @@ struct Marshal<T&> {
   static constexpr std::size_t slots = 1;
   static constexpr Parameter parameter{Parameter::Passing::reference, pointee_type<T>(),
                                        std::is_const_v<T>};
-  DOPPEL_PLAIN static T& read(const Slot* from) { return *reinterpret_cast<T*>(*from); }
-  DOPPEL_PLAIN static void write(Slot* to, T& value) { *to = reinterpret_cast<Slot>(&value); }
+  DOPPEL_PLAIN static T& read(const NativeWord* from) { return *reinterpret_cast<T*>(*from); }
+  DOPPEL_PLAIN static void write(NativeWord* to, T& value) {
+    *to = reinterpret_cast<NativeWord>(&value);
+  }
 };
 
 template <class T>
@@ -76,11 +82,11 @@ struct Marshal<std::span<T>> {
   static constexpr std::size_t slots = 2;
   static constexpr Parameter parameter{Parameter::Passing::span, pointee_type<T>(),
                                        std::is_const_v<T>};
-  DOPPEL_PLAIN static std::span<T> read(const Slot* from) {
+  DOPPEL_PLAIN static std::span<T> read(const NativeWord* from) {
     return {reinterpret_cast<T*>(from[0]), from[1]};
   }
-  DOPPEL_PLAIN static void write(Slot* to, std::span<T> value) {
-    to[0] = reinterpret_cast<Slot>(value.data());
+  DOPPEL_PLAIN static void write(NativeWord* to, std::span<T> value) {
+    to[0] = reinterpret_cast<NativeWord>(value.data());
     to[1] = value.size();
   }
 };
@@ -89,12 +95,12 @@ template <>
 struct Marshal<void> {
   static constexpr std::size_t slots = 0;
   static constexpr Parameter parameter{};
-  static void read(const Slot*) {}
+  static void read(const NativeWord*) {}
 };
 
 struct Function {
   Signature signature;
-  void (*invoke)(const void* closure, const Slot* arguments, Slot* result) = nullptr;
+  void (*invoke)(const void* closure, const NativeWord* arguments, NativeWord* result) = nullptr;
   const void* closure = nullptr;  ///< Lives as long as the program.
 };
 
@@ -114,7 +120,7 @@ struct Prototype<Result(Arguments...)> {
   }();
 
   template <class Callable>
-  static void invoke(const void* closure, const Slot* arguments, Slot* result) {
+  static void invoke(const void* closure, const NativeWord* arguments, NativeWord* result) {
     const Callable& callable = *static_cast<const Callable*>(closure);
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {
       if constexpr (std::is_void_v<Result>) {
