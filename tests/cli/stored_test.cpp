@@ -102,8 +102,8 @@ TEST_F(Record, RefusesWhatWouldNotReplay) {
   expect(record("toy.quarter", "shift"), 1, "diverges");
   expect(record("toy.spoil"), 2, "writes to 0x402004, which no global covers");
   expect(record("toy.peek"), 2, "not with the recording alone");
-  expect(without_exe({"record", "toy.sum"}), 2, "needs the binary");
-  EXPECT_FALSE(fs::exists(folder.path / "corpus"));
+  expect(without_exe({"record", "toy.sum"}), 2, "needs toy.exe");
+  EXPECT_TRUE(fs::is_empty(folder.path / "corpus"));
 }
 
 class Sweep : public Toy {

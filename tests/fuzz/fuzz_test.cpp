@@ -105,7 +105,7 @@ class Fuzz : public testing::Test {
     Pair pair(subject_named(routine));
     std::error_code missing;
     for (const auto& entry : fs::recursive_directory_iterator(corpus, missing)) {
-      if (entry.is_directory()) continue;
+      if (entry.is_directory() || entry.path().filename() == ".binary") continue;
       ASSERT_EQ(entry.path().extension(), ".case") << entry.path();
       const ParsedCase parsed = load_case(pair.world, entry.path());
       ASSERT_TRUE(parsed.notes.empty()) << entry.path() << parsed.notes[0];
