@@ -36,6 +36,7 @@ class UsageTracker {
   void call(const Instruction& instruction);
   void call_function(const Usage& callee);
   void call_unknown(const Instruction& instruction, const Import* import);
+  void build_frame(const Import& import);
   void pass(const Value& value, const ParameterUse& how);
   void pass_list(std::uint32_t dword);
   [[nodiscard]] std::uint32_t outgoing_dwords() const;

@@ -63,7 +63,11 @@ void UsageTracker::call(const Instruction& instruction) {
     use(target, {.kind = ParameterUse::Kind::function, .size = 4, .certain = true});
     if (target.kind == Kind::import) import = image_.import_at(Address{target.offset});
   }
-  if (instruction.flow == Flow::call) {
+  const KnownFunction* known = import != nullptr ? find_known_function(*import) : nullptr;
+  if (known != nullptr && known->passing == KnownFunction::Passing::frame &&
+      instruction.flow == Flow::call) {
+    build_frame(*import);
+  } else if (instruction.flow == Flow::call) {
     call_unknown(instruction, import);
   } else if (import != nullptr) {
     const ImportShape shape = shape_of(*import);
@@ -77,6 +81,16 @@ void UsageTracker::call(const Instruction& instruction) {
     frame_.x87_depth += (shape.result == Prototype::Result::st0 ? 1 : 0) - shape.x87_arguments;
     if (shape.dwords || shape.pops == false) leave(shape.pops == true ? 4 * dwords : 0);
   }
+}
+
+/// `_EH_prolog` saves and sets EBP for its caller, and pushes a record of three dwords.
+void UsageTracker::build_frame(const Import& import) {
+  usage_.imports.try_emplace(import.slot, 0, false);
+  push({.value = frame_[Register::ebp], .saved = true});
+  frame_[Register::ebp] = frame_[Register::esp];
+  for (int dword = 0; dword < 3; ++dword) push({});
+  frame_[Register::eax] = {};
+  frame_.untouched |= state_of(Register::eax);
 }
 
 void UsageTracker::pass(const Value& value, const ParameterUse& how) {

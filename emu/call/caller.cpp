@@ -1,20 +1,36 @@
 #include "emu/call/caller.hpp"
 
-#include <bit>
+#include "emu/support/format.hpp"
 
 namespace doppel::emu {
+
+namespace {
+
+const char* explain(const KnownFunction& function, const Inexact& inexact) {
+  // There are only so many functions and reasons, so the sentences can be kept for good.
+  static std::set<std::string> sentences;
+  return sentences
+      .insert(fmt::format("called {} {}; narrow the inputs, or declare it as a Callee, with stub() "
+                          "or model()",
+                          function.name, inexact.reason))
+      .first->c_str();
+}
+
+}  // namespace
 
 Caller::Caller(Memory& memory, const Arena& arena, const Image& image, Machine::Options options)
     : machine(memory, arena, options),
       memory_(memory),
       arena_(arena),
       trace_(options.trace),
-      import_count_(image.imports.size()) {
+      import_count_(image.imports.size()),
+      linked_version_(linked_runtime_version(image)),
+      runner_(machine, memory, arena, options.trace) {
   for (std::uint32_t index = 0; index < import_count_; ++index) {
     const Import& import = image.imports[index];
     if (const RuntimeFunction* function = find_runtime_function(import)) {
       model(arena.import_thunk(index), *function);
-      models_.back().version = runtime_version(import.library).value_or(RuntimeVersion::universal);
+      models_.back().version = runtime_version(import.library).value_or(linked_version_);
     } else {
       machine.intercept(arena.import_thunk(index), index, Stop::Kind::unknown_import);
     }
@@ -23,7 +39,7 @@ Caller::Caller(Memory& memory, const Arena& arena, const Image& image, Machine::
 
 void Caller::model(Address address, const RuntimeFunction& function) {
   machine.intercept(address, tag_limit + static_cast<std::uint32_t>(models_.size()));
-  models_.push_back({&function});
+  models_.push_back({&function, linked_version_});
 }
 
 std::set<std::string> Caller::models_used() const {
@@ -44,10 +60,20 @@ void Caller::prepare_result(const CallLayout& layout, std::uint8_t* frame) {
 const Stop& Caller::go_on(const Stop& first) {
   const Stop* stop = &first;
   while (stop->kind == Stop::Kind::intercepted && stop->tag >= tag_limit) {
+    Model& model = models_[stop->tag - tag_limit];
+    const KnownFunction& known = *model.function->known;
+    model.used = true;
+    if (trace_ != nullptr) [[unlikely]] {
+      trace_step(stop->at, state_read_by(known), state_written_by(known));
+    }
     try {
-      stop = &machine.run(run_model(models_[stop->tag - tag_limit], stop->at));
-    } catch (const Inexact&) {
-      return stop_ = {.kind = Stop::Kind::unsupported, .at = stop->at};
+      stop = &machine.run(runner_.run(*model.function, model.version, stop->at));
+    } catch (const Inexact& inexact) {
+      return stop_ = {.kind = Stop::Kind::unsupported,
+                      .at = stop->at,
+                      .reason = explain(known, inexact)};
+    } catch (const DivideError&) {
+      return stop_ = {.kind = Stop::Kind::exception, .tag = Stop::divide_error, .at = stop->at};
     } catch (const BadAccess& access) {
       return stop_ = {Stop::Kind::read_fault, 0, stop->at, page_of(access.address)};
     }
@@ -59,53 +85,17 @@ const Stop& Caller::go_on(const Stop& first) {
   return *stop;
 }
 
-Address Caller::run_model(Model& model, Address address) {
-  using Passing = KnownFunction::Passing;
-  const RuntimeFunction& function = *model.function;
-  const KnownFunction& known = *function.known;
-  const bool gives_real = known.result == KnownFunction::Result::st0;
-  model.used = true;
-  if (trace_ != nullptr) [[unlikely]] {
-    const StateSet x87_in = known.passing == Passing::x87 ? x87_state : 0;
-    trace_step(address, x87_in, gives_real ? x87_state : 0);
-  }
-  std::array<std::uint32_t, 8> words{};
-  const RuntimeCall call{memory_, arena_, words.data(), trace_, model.version};
-  if (known.passing == Passing::x87) {
-    for (std::uint32_t end = function.words; end > 0; end -= 2) {
-      const auto value = static_cast<double>(machine.pop_x87());
-      std::memcpy(&words[end - 2], &value, sizeof value);
-    }
-  }
-  for (std::uint32_t index = 0; index < known.dwords; ++index) {
-    const Location argument = slot(static_cast<std::int32_t>(4 + 4 * index));
-    words[index] = get(argument);
-    if (trace_ != nullptr) [[unlikely]] {
-      call.read(address_of(argument), 4);
-    }
-  }
-  const Address back{get(slot(0))};
-  const std::uint64_t result = function.run(call);
-  if (gives_real) {
-    machine.push_x87(std::bit_cast<double>(result));
-  } else {
-    machine.set(eax, static_cast<std::uint32_t>(result));
-    machine.set(edx, static_cast<std::uint32_t>(result >> 32));
-  }
-  machine.set(esp,
-              machine.get(esp) + 4 + (known.passing == Passing::stdcall ? 4 * known.dwords : 0));
-  return back;
+void Caller::trace_callee(Address address) {
+  trace_step(address, 0, state_of(eax) | state_of(ecx) | state_of(edx) | x87_state);
 }
 
-void Caller::trace_callee(Address address) { trace_step(address, 0, x87_state); }
-
-void Caller::trace_step(Address address, StateSet reads, StateSet also_writes) {
+void Caller::trace_step(Address address, StateSet reads, StateSet writes) {
   if (trace_ == nullptr || !trace_->complete) return;
   Instruction& callee = callee_steps_[address];
   callee.address = address;
   callee.mnemonic = callee.text = "(callee)";
   callee.reads = reads;
-  callee.writes = state_of(eax) | state_of(ecx) | state_of(edx) | flags_state | also_writes;
+  callee.writes = flags_state | writes;
   Step step{.instruction = &callee,
             .first_access = static_cast<std::uint32_t>(trace_->accesses.size())};
   for (const Register reg : all_registers) {

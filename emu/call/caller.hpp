@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "emu/call/layout.hpp"
-#include "emu/cpu/machine.hpp"
-#include "emu/windows/runtime.hpp"
+#include "emu/call/model_runner.hpp"
 
 namespace doppel::emu {
 
@@ -27,6 +26,8 @@ class Caller {
   const Stop& call(Address entry, const CallLayout& layout, const std::uint32_t* words) {
     const Address top = arena_.stack().end - layout.frame_size;
     machine.set(esp, top.value);
+    // Nothing has been put in EAX yet, so it holds this run's garbage.
+    runner_.begin(machine.get(eax));
     std::uint8_t* const frame = memory_.at(top);
     const Address back = arena_.return_thunk();
     if (layout.return_slot) std::memcpy(frame + *layout.return_slot, &back, sizeof back);
@@ -83,13 +84,16 @@ class Caller {
   [[nodiscard]] Address result_area() const { return arena_.scratch().begin; }
   /// The runtime models that have answered a call.
   [[nodiscard]] std::set<std::string> models_used() const;
+  /// A function of the last run whose result may differ in its last bit from the real one's, or
+  /// null. That bit follows the run's garbage.
+  [[nodiscard]] const KnownFunction* unsure_model() const { return runner_.unsure(); }
 
   Machine machine;
 
  private:
   struct Model {
     const RuntimeFunction* function;
-    RuntimeVersion version = RuntimeVersion::universal;
+    RuntimeVersion version;
     bool used = false;
   };
 
@@ -107,14 +111,15 @@ class Caller {
     return go_on(stop);
   }
   const Stop& go_on(const Stop& first);
-  Address run_model(Model& model, Address address);
-  void trace_step(Address address, StateSet reads, StateSet also_writes);
+  void trace_step(Address address, StateSet reads, StateSet writes);
   void prepare_result(const CallLayout& layout, std::uint8_t* frame);
 
   Memory& memory_;
   Arena arena_;
   Trace* trace_;
   std::size_t import_count_;
+  RuntimeVersion linked_version_;
+  ModelRunner runner_;
   std::vector<Model> models_;
   std::map<Address, Instruction> callee_steps_;
   std::array<std::uint32_t, 8> entered_with_{};

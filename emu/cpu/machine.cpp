@@ -414,6 +414,14 @@ FloatModes Machine::float_modes() const {
                   core_->engine.get<std::uint32_t>(UC_X86_REG_MXCSR));
 }
 
+double Machine::sse_double(std::uint32_t index) const {
+  return core_->engine.get<std::array<double, 2>>(UC_X86_REG_XMM0 + static_cast<int>(index))[0];
+}
+
+void Machine::set_sse_double(std::uint32_t index, double value) {
+  core_->engine.set(UC_X86_REG_XMM0 + static_cast<int>(index), std::array{value, 0.0});
+}
+
 std::uint32_t Machine::x87_depth() const {
   return core_->inspector.uses_fpu ? core_->engine.x87_depth() : 0;
 }

@@ -59,6 +59,10 @@ class Machine {
   /// Those with which every case begins.
   [[nodiscard]] FloatModes initial_float_modes() const { return initial_modes_; }
 
+  /// The low half of an SSE register. Setting it clears the high half.
+  [[nodiscard]] double sse_double(std::uint32_t index) const;
+  void set_sse_double(std::uint32_t index, double value);
+
   [[nodiscard]] std::uint32_t x87_depth() const;
   void push_x87(long double value);
   long double pop_x87();

@@ -34,6 +34,7 @@ std::string describe_unsupported(const Stop& stop) {
 
 std::string describe(const Stop& stop) {
   using enum Stop::Kind;
+  if (stop.reason != nullptr) return stop.reason;
   switch (stop.kind) {
     case returned: return "returned";
     case intercepted: return fmt::format("reached {}", stop.at);

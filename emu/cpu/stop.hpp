@@ -44,6 +44,8 @@ struct Stop {
   Address at;
   Address page;
   std::array<char, 16> mnemonic{};  ///< Of an unsupported instruction, ending in a null.
+  /// If set, what `describe` says. It lasts as long as the process.
+  const char* reason = nullptr;
 };
 
 /// What happened, to follow "the original": "read unmapped memory near 0x0, at 0x401003".

@@ -112,6 +112,8 @@ Headers read_headers(const PeBytes& file) {
   const std::uint32_t offset = headers.offset = find_signature(file);
   require_x86(file, offset);
   headers.relocations_stripped = (file.at<std::uint16_t>(offset + 22) & 1) != 0;
+  headers.timestamp = file.at(offset + 8);
+  headers.linker_version = file.at<decltype(headers.linker_version)>(offset + 26);
   headers.entry = file.at(offset + 40);
   headers.base = file.at(offset + 52);
 

@@ -32,7 +32,14 @@ struct PeBytes {
 /// What mapping needs of a PE32's headers. LIEF believes whatever sizes and counts a file gives,
 /// so they are read and checked here before it sees any.
 struct Headers {
-  enum Table : std::uint8_t { exports = 0, imports = 1, relocations = 5, delayed = 13, clr = 14 };
+  enum Table : std::uint8_t {
+    exports = 0,
+    imports = 1,
+    relocations = 5,
+    thread_locals = 9,
+    delayed = 13,
+    clr = 14
+  };
   struct Directory {
     std::uint32_t start = 0;
     std::uint32_t size = 0;
@@ -51,6 +58,8 @@ struct Headers {
   std::uint32_t image_size = 0;  ///< In whole pages; holds every section.
   std::uint32_t base = 0;
   std::uint32_t entry = 0;
+  std::uint32_t timestamp = 0;
+  std::array<std::uint8_t, 2> linker_version{};
   bool relocations_stripped = false;
   std::array<Directory, 16> directories{};
   std::vector<SectionEntry> sections;  ///< By address, and without overlaps.

@@ -43,6 +43,8 @@ Image Image::parse(std::span<const std::uint8_t> file, std::string_view name,
   const Headers headers = read_headers({file, name});
   Image image{.name = std::string(name), .base = choose_base(name, headers, base)};
   image.preferred_base = Address{headers.base};
+  image.linker_version = headers.linker_version;
+  image.timestamp = headers.timestamp;
   if (headers.entry != 0) image.entry = image.base + headers.entry;
   image.bytes.resize(headers.image_size);
   std::ranges::copy(file.first(headers.size), image.bytes.begin());

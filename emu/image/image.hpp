@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -48,7 +49,11 @@ struct Image {
   std::string sha256;  ///< Of the file.
   Address base;
   Address preferred_base;
-  Address entry;                    ///< Null if there is none.
+  Address entry;                                 ///< Null if there is none.
+  std::array<std::uint8_t, 2> linker_version{};  ///< Major and minor.
+  std::uint32_t timestamp = 0;
+  /// The first values of the thread-local variables, which are also where the one thread has them.
+  AddressRange thread_locals;
   std::vector<std::uint8_t> bytes;  ///< Headers and sections from `base` on, in whole pages.
   std::vector<Section> sections;    ///< By address.
   std::vector<Import> imports;      ///< Delay imports too.

@@ -163,7 +163,8 @@ class Table {
     add({"calloc realloc", cdecl, eax, {number, number}});
     add({"qsort", cdecl, none, {in_out(items(1, 2)), number, number, number}});
     add({"bsearch", cdecl, eax, {number, in(items(2, 3)), number, number, number}});
-    add({"clock _errno __iob_func", cdecl, eax});
+    add({"clock _errno __iob_func __p__pctype __pctype_func __p___mb_cur_max ___mb_cur_max_func",
+         cdecl, eax});
     add({"time", cdecl, eax, {out_dword}});
     add({"fclose ftell fgetc fflush putchar", cdecl, eax, {number}});
     add({"fputc", cdecl, eax, {number, number}});

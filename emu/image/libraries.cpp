@@ -1,5 +1,6 @@
 #include "emu/image/libraries.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "emu/support/words.hpp"
@@ -21,8 +22,23 @@ struct Ordinal {
 };
 
 constexpr std::string_view winsock = "ws2_32 wsock32";
+constexpr std::string_view mfc_2003_and_2005 = "mfc71 mfc71u mfc80 mfc80u";
+constexpr std::string_view operator_new = "??2@YAPAXI@Z";
+constexpr std::string_view operator_delete = "??3@YAXPAX@Z";
+constexpr std::string_view array_new = "??_U@YAPAXI@Z";
+constexpr std::string_view array_delete = "??_V@YAXPAX@Z";
 
 constexpr auto known_ordinals = std::to_array<Ordinal>({
+    {"mfc42 mfc42u", 823, operator_new},
+    {"mfc42 mfc42u", 825, operator_delete},
+    {"mfc70 mfc70u", 256, array_new},
+    {"mfc70 mfc70u", 257, array_delete},
+    {"mfc70 mfc70u", 703, operator_new},
+    {"mfc70 mfc70u", 705, operator_delete},
+    {mfc_2003_and_2005, 265, array_new},
+    {mfc_2003_and_2005, 266, array_delete},
+    {mfc_2003_and_2005, 762, operator_new},
+    {mfc_2003_and_2005, 764, operator_delete},
     {winsock, 2, "bind"},
     {winsock, 3, "closesocket"},
     {winsock, 4, "connect"},
@@ -62,6 +78,17 @@ std::optional<RuntimeVersion> runtime_version(std::string_view library) {
     if (is_one_of(stem, names)) return version;
   }
   return {};
+}
+
+RuntimeVersion linked_runtime_version(const Image& image) {
+  using enum RuntimeVersion;
+  const auto [major, minor] = image.linker_version;
+  if (major >= 14) return universal;
+  if (major == 7 && minor >= 10) return vc2003;
+  if (major >= 7) return static_cast<RuntimeVersion>(10 * std::min<int>(major, 12));
+  // Visual C++ 2 has linker 2.50 and 4 has 3.0 to 3.10. GNU ld says 2.x too, and uses msvcrt.dll.
+  if (major == 2 && (minor == 50 || minor == 55)) return vc2;
+  return major == 3 ? vc4 : vc6;
 }
 
 bool is_system_library(std::string_view library) {

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "emu/image/image.hpp"
+
 namespace doppel::emu {
 
 /// The release of Microsoft's C runtime, as ten times the version of its Visual C++.
@@ -24,6 +26,9 @@ enum class RuntimeVersion : std::uint8_t {
 
 /// Which C runtime a DLL is, in its debug or release build. Nothing for any other DLL.
 std::optional<RuntimeVersion> runtime_version(std::string_view library);
+
+/// The runtime that is likely linked into an image: the one that came with its linker.
+RuntimeVersion linked_runtime_version(const Image& image);
 
 /// Whether a DLL is part of Windows.
 bool is_system_library(std::string_view library);

@@ -140,6 +140,21 @@ void relocate(Image& image, const Headers& headers, const LIEF::PE::Binary& bina
   }
 }
 
+/// This table holds addresses, so it is read after the image has been relocated.
+void find_thread_locals(Image& image, const Headers& headers) {
+  const std::uint32_t offset = headers.directories[Headers::thread_locals].start;
+  const auto field = [&](std::uint32_t at) {
+    return image.dword_at(image.base + offset + at).value_or(0);
+  };
+  const AddressRange first_values{Address{field(0)}, Address{field(4)}};
+  // Zeros that a table asks to have added would lie over whatever follows. Linkers add none.
+  const bool has_zero_fill = field(16) != 0;
+  if (offset != 0 && !has_zero_fill &&
+      first_values.size() <= image.from(first_values.begin).size()) {
+    image.thread_locals = first_values;
+  }
+}
+
 void add_exports(Image& image, const LIEF::PE::Export& table) {
   for (const LIEF::PE::ExportEntry& entry : table.entries()) {
     if (entry.is_forwarded() || entry.address() == 0 || entry.name().empty()) continue;
@@ -175,6 +190,7 @@ void apply_tables(Image& image, const Headers& headers) {
   }
   if (const LIEF::PE::Export* table = binary->get_export()) add_exports(image, *table);
   if (moved) relocate(image, headers, *binary);
+  find_thread_locals(image, headers);
 }
 
 }  // namespace doppel::emu

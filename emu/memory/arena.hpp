@@ -34,6 +34,11 @@ class Arena {
   [[nodiscard]] constexpr AddressRange cpu_page() const { return part(0x4101000, page_size); }
   [[nodiscard]] constexpr AddressRange thread_block() const { return part(0x4112000, page_size); }
   [[nodiscard]] constexpr AddressRange runtime_state() const { return part(0x4123000, page_size); }
+  [[nodiscard]] constexpr AddressRange process_block() const { return part(0x4116000, page_size); }
+  /// The runtime's variables that programs import, such as its table of character classes.
+  [[nodiscard]] constexpr AddressRange runtime_constants() const {
+    return part(0x4127000, page_size);
+  }
   /// Holds struct results, and copies of what a port passes to original code.
   [[nodiscard]] constexpr AddressRange scratch() const { return part(0x4140000, 0x40000); }
   [[nodiscard]] constexpr AddressRange stack() const { return part(0x4200000, 0x100000); }

@@ -5,7 +5,7 @@
 
 #include "emu/windows/runtime_call.hpp"
 
-/// Strings in guest memory, for the models. `Char` is `char8_t` or `char16_t`.
+/// Strings in guest memory, for the models. `Char` has one byte or two.
 namespace doppel::emu {
 
 inline constexpr std::uint32_t no_limit = 0xFFFFFFFF;
@@ -37,14 +37,6 @@ std::basic_string<Char> read_text(const RuntimeCall& call, Address address,
 template <class Char>
 void write_text(const RuntimeCall& call, Address address, const std::basic_string<Char>& text) {
   call.write(address, text.c_str(), size_of<Char>(text.size() + 1));
-}
-
-// The runtime starts in the "C" locale, where only ASCII letters have a case.
-constexpr std::uint32_t to_lower(std::uint32_t letter) {
-  return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-constexpr std::uint32_t to_upper(std::uint32_t letter) {
-  return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter;
 }
 
 }  // namespace doppel::emu

@@ -38,7 +38,12 @@ const Models& all_models() {
     Models models;
     add_stateful_models(models);
     add_string_models(models);
+    add_character_models(models);
+    add_number_models(models);
+    add_printf_models(models);
+    add_sorting_models(models);
     add_maths_models(models);
+    models.insert("_EH_prolog", {});
     return models;
   }();
   return all;
@@ -46,12 +51,12 @@ const Models& all_models() {
 
 }  // namespace
 
-void Models::add(std::string_view names, RuntimeFunction::Body body) {
+void Models::insert(std::string_view names, RuntimeFunction function) {
   for (const auto word : std::views::split(names, ' ')) {
     const std::string_view name(word);
-    const KnownFunction* known = find_known_function(name);
-    if (known == nullptr) fail("{} has a model, but is not in the table of known functions", name);
-    functions_[known] = {known, std::max(known->dwords, 2 * known->reals), body};
+    function.known = find_known_function(name);
+    if (function.known == nullptr) fail("{} has a model, but is not a known function", name);
+    functions_[function.known] = function;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "doppel/guest/qsort.hpp"
 #include "emu/image/known_functions.hpp"
 #include "emu/windows/runtime_call.hpp"
 
@@ -11,12 +12,16 @@ namespace doppel::emu {
 /// A model of a C runtime or kernel function. All its state is in guest memory, where it is
 /// compared and restored like any other.
 struct RuntimeFunction {
-  /// Gives EDX:EAX, or the bits of a double. Throws BadAccess or Inexact.
-  using Body = std::uint64_t (*)(const RuntimeCall&);
+  // The three kinds of body, of which a model has one. They throw what RuntimeCall's header names.
+  using Body = std::uint64_t (*)(const RuntimeCall&);  ///< Gives EDX:EAX.
+  using RealBody = RealResult (*)(const RuntimeCall&);
+  /// For a function whose last argument is a comparison function of the guest.
+  using ComparingBody = internal::Comparisons (*)(const RuntimeCall&);
 
   const KnownFunction* known = nullptr;  ///< Its name, convention and arguments.
-  std::uint32_t words = 0;               ///< Of `RuntimeCall::words`.
   Body run = nullptr;
+  RealBody compute = nullptr;
+  ComparingBody start = nullptr;
 };
 
 /// Null if there is no model of that name.

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 
 #include "emu/image/libraries.hpp"
@@ -16,15 +18,33 @@ struct Inexact {
   const char* reason;  ///< A literal, to follow "called NAME": "with a null format".
 };
 
+/// Thrown by a model where the real function would have a divide error.
+struct DivideError {};
+
+/// The floating-point arguments of a call, with all their bits, and the modes that it is made in.
+struct RealArguments {
+  std::array<long double, 2> values{};
+  std::uint16_t x87_control = 0x027F;
+  std::uint16_t sse_control = 0x1F80;
+  bool in_sse = false;  ///< They came in SSE registers.
+};
+
+struct RealResult {
+  long double value = 0;
+  /// Set if the model cannot tell whether the real function gives `value` or this.
+  std::optional<long double> other;
+};
+
 /// One call to a model: its arguments, as dwords, and the memory it works on. A model reaches
 /// memory through these members, which put the access in the trace and throw BadAccess.
 struct RuntimeCall {
   Memory& memory;
   const Arena& arena;
-  const std::uint32_t* words;
+  const std::uint32_t* words = nullptr;
   Trace* trace = nullptr;  ///< If set, its last step stands for this call.
   RuntimeVersion version = RuntimeVersion::universal;
-  Address rest;  ///< Where the arguments for a "..." start.
+  Address rest;                          ///< Where the arguments for a "..." start.
+  const RealArguments* reals = nullptr;  ///< Set if the function takes any.
 
   [[nodiscard]] Address pointer(std::size_t index) const { return Address{words[index]}; }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <compare>
 
+#include "emu/windows/characters.hpp"
 #include "emu/windows/guest_text.hpp"
 #include "emu/windows/heap.hpp"
 #include "emu/windows/models.hpp"
@@ -73,15 +74,14 @@ std::uint32_t sign_of(std::int32_t number) {
   return static_cast<std::uint32_t>(std::clamp(number, -1, 1));
 }
 
-/// Gives -1, 0 or 1 in the versions before `DifferenceSince`, and the difference from then on.
-template <class Char, Compare How, bool Counted, std::uint8_t DifferenceSince>
+/// Gives -1, 0 or 1, except that the versions from `First` to `Last` give the difference itself.
+template <class Char, Compare How, bool Counted, RuntimeVersion First = RuntimeVersion{},
+          RuntimeVersion Last = RuntimeVersion{}>
 std::uint64_t compare(Call call) {
   const std::int32_t result = difference<Char>(call, How, Counted ? call.words[2] : no_limit);
-  return std::to_underlying(call.version) < DifferenceSince ? sign_of(result)
-                                                            : static_cast<std::uint32_t>(result);
+  const bool gives_difference = call.version >= First && call.version <= Last;
+  return gives_difference ? static_cast<std::uint32_t>(result) : sign_of(result);
 }
-constexpr std::uint8_t in_every_version = 0;
-constexpr std::uint8_t in_no_version = 255;
 
 /// The place of a character in the order in which Windows sorts English text.
 std::size_t collation_weight(std::uint32_t letter) {
@@ -137,8 +137,10 @@ std::uint64_t find_character(Call call) {
 template <class Char>
 std::uint64_t find_text(Call call) {
   note_comparison<Char>(call, {.is_text = true, .is_search = true});
-  const std::size_t at =
-      read_text<Char>(call, call.pointer(0)).find(read_text<Char>(call, call.pointer(1)));
+  const auto text = read_text<Char>(call, call.pointer(0));
+  // The early `wcsstr` finds nothing in an empty text, not even another.
+  if (sizeof(Char) == 2 && text.empty() && call.version <= RuntimeVersion::vc6) return 0;
+  const std::size_t at = text.find(read_text<Char>(call, call.pointer(1)));
   return at == std::string::npos ? 0 : call.words[0] + size_of<Char>(at);
 }
 
@@ -275,17 +277,17 @@ void add_text_models(Models& models) {
 
 void add_comparing_models(Models& models) {
   using enum Compare;
-  constexpr auto since_2005 = std::to_underlying(RuntimeVersion::vc2005);
-  models.add("memcmp", compare<char8_t, bytes, true, in_no_version>);
-  models.add("strcmp", compare<char8_t, text, false, in_no_version>);
-  models.add("strncmp", compare<char8_t, text, true, in_no_version>);
-  models.add("_memicmp", compare<char8_t, bytes_in_any_case, true, since_2005>);
-  models.add("_stricmp _strcmpi", compare<char8_t, text_in_any_case, false, since_2005>);
-  models.add("_strnicmp", compare<char8_t, text_in_any_case, true, since_2005>);
-  models.add("wcscmp", compare<char16_t, text, false, in_no_version>);
-  models.add("wcsncmp", compare<char16_t, text, true, in_every_version>);
-  models.add("_wcsicmp", compare<char16_t, text_in_any_case, false, in_every_version>);
-  models.add("_wcsnicmp", compare<char16_t, text_in_any_case, true, in_every_version>);
+  using enum RuntimeVersion;
+  models.add("memcmp", compare<char8_t, bytes, true>);
+  models.add("strcmp", compare<char8_t, text, false>);
+  models.add("strncmp", compare<char8_t, text, true, vc2005, vc2010>);
+  models.add("_memicmp", compare<char8_t, bytes_in_any_case, true>);
+  models.add("_stricmp _strcmpi", compare<char8_t, text_in_any_case, false, vc2005, universal>);
+  models.add("_strnicmp", compare<char8_t, text_in_any_case, true>);
+  models.add("wcscmp", compare<char16_t, text, false>);
+  models.add("wcsncmp", compare<char16_t, text, true, vc1, universal>);
+  models.add("_wcsicmp", compare<char16_t, text_in_any_case, false, vc1, universal>);
+  models.add("_wcsnicmp", compare<char16_t, text_in_any_case, true, vc1, universal>);
 }
 
 }  // namespace
@@ -300,8 +302,6 @@ void add_string_models(Models& models) {
     return call.words[0];
   });
   models.add("memchr", find_character<char8_t, Find::first_in_bytes>);
-  models.add("tolower", [](Call call) -> std::uint64_t { return to_lower(call.words[0]); });
-  models.add("toupper", [](Call call) -> std::uint64_t { return to_upper(call.words[0]); });
   add_text_models<char8_t>(models);
   add_text_models<char16_t>(models);
   add_comparing_models(models);

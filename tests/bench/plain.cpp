@@ -133,10 +133,11 @@ void PlainHarness::answer_stub(std::uint32_t callee) {
 
 // The shipped routines import only maths functions.
 void PlainHarness::answer_import(const emu::RuntimeFunction& function) {
-  std::array<std::uint32_t, 4> words{};
-  uc_mem_read(engine_, get(esp) + 4, words.data(), 4 * function.words);
+  std::array<double, 2> arguments{};
+  uc_mem_read(engine_, get(esp) + 4, arguments.data(), 4 * function.known->dwords);
+  const emu::RealArguments reals{.values = {arguments[0], arguments[1]}};
   const long double value =
-      std::bit_cast<double>(function.run({world_.memory, world_.arena, words.data()}));
+      function.compute({.memory = world_.memory, .arena = world_.arena, .reals = &reals}).value;
   std::uint32_t status = 0;
   uc_reg_read(engine_, UC_X86_REG_FPSW, &status);
   status = (status & ~0x3800U) | ((status - 0x800) & 0x3800);

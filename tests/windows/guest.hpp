@@ -12,25 +12,29 @@
 
 namespace doppel::emu {
 
-/// A small program that imports one function, and a traced machine to call it with.
+inline std::vector<std::uint32_t> words_of(double value) {
+  const auto words = std::bit_cast<std::array<std::uint32_t, 2>>(value);
+  return {words[0], words[1]};
+}
+
+/// A program, and a traced machine to call it with.
 class Guest {
  public:
-  static constexpr Address code = 0x401000;
   static constexpr Address data = 0x402000;
-  static constexpr Address import_slot = 0x400800;
 
-  /// `program` is put at `code`.
-  explicit Guest(const Import& import, const std::vector<std::uint8_t>& program = {},
-                 std::uint16_t fpu_control = 0x027F)
-      : image(make_image(import, program)) {
+  explicit Guest(Image program, std::uint16_t fpu_control = 0x027F) : image(std::move(program)) {
     map_system(memory, arena);
     map_image(memory, arena, image);
+    memory.map({data, data + page_size}, Memory::readable | Memory::writable);
     caller.emplace(memory, arena, image, Machine::Options{fpu_control, &trace});
   }
+  /// A program that does nothing but import one function.
+  explicit Guest(const Import& import, std::uint16_t fpu_control = 0x027F)
+      : Guest(make_image(import), fpu_control) {}
   explicit Guest(const char* name, const char* library = "msvcrt.dll")
       : Guest(Import{library, name}) {}
 
-  /// Puts bytes in the data section, and gives their address.
+  /// Puts bytes in writable memory, and gives their address.
   std::uint32_t place(const void* bytes, std::size_t size) {
     memory.set(free_, bytes, static_cast<std::uint32_t>(size));
     return std::exchange(free_, free_ + round_up(static_cast<std::uint32_t>(size) + 1, 16)).value;
@@ -50,7 +54,7 @@ class Guest {
     const std::vector<Shape> shapes(words.size(), {Shape::Kind::integer, 4});
     trace.clear();
     caller->machine.budget = 1'000'000;
-    caller->machine.begin(0xDEADBEEF, true);
+    caller->machine.begin(garbage, true);
     prepare(caller->machine);
     return caller->call(entry, lay_out(cdecl, shapes, {}), words.data());
   }
@@ -64,22 +68,27 @@ class Guest {
     EXPECT_EQ(stop.kind, Stop::Kind::returned) << describe(stop);
     return static_cast<std::int32_t>(caller->machine.get(eax));
   }
+  /// The same for an export.
+  std::int32_t call(const char* name, const std::vector<std::uint32_t>& words) {
+    const Stop& stop = run(image.exports.at(name), words);
+    EXPECT_EQ(stop.kind, Stop::Kind::returned) << describe(stop);
+    return static_cast<std::int32_t>(caller->machine.get(eax));
+  }
   [[nodiscard]] Address import() const { return arena.import_thunk(0); }
 
+  std::uint32_t garbage = 0;
   Image image;
-  Arena arena{code};
+  Arena arena{image.base};
   Memory memory;
   Trace trace;
   std::optional<Caller> caller;
 
  private:
-  static Image make_image(Import import, const std::vector<std::uint8_t>& program) {
-    import.slot = import_slot;
+  static Image make_image(Import import) {
+    import.slot = 0x400800;
     Image made{.name = "guest.exe", .base = 0x400000, .preferred_base = 0x400000};
-    made.bytes.resize(3 * page_size);
-    std::ranges::copy(program, made.bytes.begin() + page_size);
-    made.sections = {{".text", {code, data}, false, true},
-                     {".data", {data, data + page_size}, true, false}};
+    made.bytes.resize(2 * page_size);
+    made.sections = {{".text", {0x401000, data}, false, true}};
     made.imports = {import};
     return made;
   }
