@@ -96,8 +96,12 @@ struct Instruction {
   [[nodiscard]] bool selects() const;
   /// Whether it compares floating-point numbers into the x87's status word,
   [[nodiscard]] bool compares_into_status() const;
-  /// or into EFLAGS.
+  /// into EFLAGS,
   [[nodiscard]] bool compares_into_flags() const;
+  /// or into a mask in an SSE register.
+  [[nodiscard]] bool compares_into_mask() const {
+    return is(Op::cmpss, Op::cmpsd, Op::cmpps, Op::cmppd);
+  }
   /// Whether it is `fld` or one of its kin, which push a number on the x87 stack.
   [[nodiscard]] bool loads_x87() const;
   /// Whether it changes nothing: `nop`, `mov edi, edi`, `lea ecx, [ecx]`.

@@ -69,7 +69,7 @@ bool is_irregular(const Instruction& instruction, std::span<const std::uint8_t> 
   if (word_sized &&
       (instruction.flow != Flow::next || instruction.is(Op::enter, Op::leave, Op::bswap)))
     return true;
-  if (instruction.is(Op::cmpss, Op::cmpsd, Op::cmpps, Op::cmppd) && bytes.back() >= 8) return true;
+  if (instruction.compares_into_mask() && bytes.back() >= 8) return true;
   const bool is_far = instruction.is(Op::jmp, Op::call) && instruction.operands[0].size > 4;
   // F6 and F7 have a second, undocumented, encoding of `test`.
   const std::span<const std::uint8_t> rest = bytes.subspan(prefixes.size());

@@ -2,12 +2,12 @@
 #include <cmath>
 
 #include "emu/support/format.hpp"
-#include "emu/support/words.hpp"
 #include "harness/explain/evidence.hpp"
 
 namespace doppel {
 namespace {
 
+using emu::Op;
 using Kind = emu::Mutant::Kind;
 
 constexpr const char* rounds_toward_zero =
@@ -20,7 +20,7 @@ constexpr const char* rounds_down =
 bool corrects_a_negative(const emu::Image& image, Address address) {
   const auto first = emu::decode(image.from(address), address);
   if (!first) return false;
-  if (!is_one_of(first->mnemonic, "add sub lea cmov*") || first->operands.size() != 2 ||
+  if (!first->is(Op::add, Op::sub, Op::lea, Op::cmovcc) || first->operands.size() != 2 ||
       first->operands[1].kind == emu::Operand::Kind::immediate) {
     return false;
   }
@@ -30,7 +30,7 @@ bool corrects_a_negative(const emu::Image& image, Address address) {
     next = emu::decode(image.from(next->next()), next->next());
     if (!next) break;
     if ((next->reads & value) == 0) continue;
-    if (next->mnemonic != "mov") return next->mnemonic == "sar";
+    if (next->op != Op::mov) return next->op == Op::sar;
     value |= next->writes;
   }
   return false;
@@ -40,15 +40,14 @@ std::string hint_from_change(const emu::Image& image, const Group& group) {
   if (group.basis != Group::Basis::repair) return {};
   const emu::Mutant& change = group.changes.front();
   const auto before = emu::decode(image.from(change.address), change.address);
-  const std::string_view name = before->mnemonic;
   switch (change.kind) {
     case Kind::signedness:
-      return name.contains('l') || name.contains('g')
+      return before->condition && emu::is_signed(*before->condition)
                  ? "signedness: the original compares as signed, the port as unsigned"
                  : "signedness: the original compares as unsigned, the port as signed";
     case Kind::shift:
     case Kind::extension:
-      return is_one_of(name, "sar movsx")
+      return before->is(Op::sar, Op::movsx)
                  ? "signedness: the value is signed in the original, and unsigned in the port"
                  : "signedness: the value is unsigned in the original, and signed in the port";
     case Kind::strictness:

@@ -22,11 +22,11 @@ void add_operands(const emu::Image& image, const emu::Instruction& instruction,
                   Constants& constants) {
   using Kind = emu::Operand::Kind;
   const bool moves_stack = (instruction.writes & emu::state_of(Register::esp)) != 0;
-  if (instruction.flow != emu::Flow::next || (moves_stack && instruction.mnemonic != "push"))
+  if (instruction.flow != emu::Flow::next || (moves_stack && instruction.op != emu::Op::push))
     return;
   for (const emu::Operand& operand : instruction.operands) {
     const std::span<const std::uint8_t> data = image.from(Address{operand.value});
-    const bool is_sum = instruction.mnemonic == "lea" && operand.kind == Kind::memory &&
+    const bool is_sum = instruction.op == emu::Op::lea && operand.kind == Kind::memory &&
                         operand.base != Register::esp && operand.base != Register::ebp;
     if ((operand.kind == Kind::immediate || is_sum) && data.empty()) {
       if (constants.integers.size() < most_constants) {

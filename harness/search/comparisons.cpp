@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "emu/support/format.hpp"
-#include "emu/support/words.hpp"
 
 namespace doppel {
 namespace {
 
+using emu::Op;
 using emu::Operand;
 using Kind = Comparison::Kind;
 
@@ -27,14 +27,16 @@ Comparison at_step(const emu::Trace& trace, std::size_t index, Kind kind, std::u
 std::optional<Comparison> float_comparison(const emu::Trace& trace, std::size_t index) {
   const emu::Step& step = trace.steps[index];
   const emu::Instruction& instruction = *step.instruction;
-  if (!is_one_of(instruction.mnemonic, "fcom* fucom* ficom* ftst comis* ucomis* cmp*")) return {};
-  double right = instruction.mnemonic == "ftst" ? 0 : step.floats[1];
+  if (!instruction.compares_into_status() && !instruction.compares_into_flags() &&
+      !instruction.compares_into_mask())
+    return {};
+  double right = instruction.op == Op::ftst ? 0 : step.floats[1];
   for (const Operand& operand : instruction.operands) {
     // A trace holds only the top two x87 registers.
-    if (operand.text.starts_with("st(") && operand.text > "st(1)") return {};
+    if (operand.bank == Operand::Bank::x87 && operand.number > 1) return {};
     if (operand.kind != Operand::Kind::memory) continue;
     const std::uint64_t bits = trace.value_of(step, operand).value_or(0);
-    if (instruction.mnemonic.starts_with("fi")) {
+    if (instruction.is(Op::ficom, Op::ficomp)) {
       right = static_cast<double>(extend(bits, operand.size));
     } else {
       right = operand.size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
@@ -65,23 +67,22 @@ std::optional<Comparison> flag_comparison(const emu::Trace& trace, std::size_t i
   const emu::Instruction& instruction = *step.instruction;
   const std::vector<Operand>& operands = instruction.operands;
   if (operands.empty() || operands[0].size == 0 || operands[0].size > 4) return {};
-  const std::string& name = instruction.mnemonic;
   Comparison comparison = at_step(trace, index, Kind::order, operands[0].size);
   std::optional<std::uint64_t> left = trace.value_of(step, operands[0]);
   std::optional<std::uint64_t> right = trace.value_of(step, operands.back());
   if (!left || !right) return {};
 
-  if (name.starts_with("cmps")) {
+  if (instruction.op == Op::cmps) {
     right = trace.accesses_of(step).back().value;
-  } else if (is_one_of(name, "test and bt")) {
-    const std::uint64_t mask = name == "bt" ? 1ULL << (*right % 32) : *right;
-    if (operands[0].text != operands.back().text) {
+  } else if (instruction.is(Op::test, Op::and_, Op::bt)) {
+    const std::uint64_t mask = instruction.op == Op::bt ? 1ULL << (*right % 32) : *right;
+    if (!operands[0].same_as(operands.back())) {
       comparison.kind = Kind::bits;
       comparison.mask = mask & comparison.all_bits();
     }
     left = *left & mask;
     right = 0;
-  } else if (!is_one_of(name, "cmp sub sbb scas*")) {
+  } else if (!instruction.is(Op::cmp, Op::sub, Op::sbb, Op::scas)) {
     left = result_of(trace, index);
     right = 0;
   }
@@ -97,10 +98,10 @@ std::optional<Comparison> sign_comparison(const emu::Trace& trace, std::size_t i
   const emu::Instruction& instruction = *step.instruction;
   const std::vector<Operand>& operands = instruction.operands;
   Comparison comparison = at_step(trace, index, Kind::sign, 4);
-  if (instruction.mnemonic == "cdq") {
+  if (instruction.op == Op::cdq) {
     comparison.left = step.registers[static_cast<std::size_t>(Register::eax)];
-  } else if (instruction.mnemonic == "neg" ||
-             (instruction.mnemonic == "sar" && operands.size() == 2 && operands[1].value == 31)) {
+  } else if (instruction.op == Op::neg ||
+             (instruction.op == Op::sar && operands.size() == 2 && operands[1].value == 31)) {
     comparison.size = operands[0].size;
     comparison.left = trace.value_of(step, operands[0]).value_or(0);
   } else {
@@ -161,16 +162,16 @@ std::vector<Comparison> comparisons_in(const emu::Trace& trace, Address only) {
       }
       if (entry != nothing && !only) {
         found[entry].is_unsigned |=
-            is_one_of(instruction.mnemonic, "ja* jb* seta* setb* cmova* cmovb* sbb adc");
+            instruction.condition && emu::is_unsigned(*instruction.condition);
       }
     }
     if (is_wanted) add(sign_comparison(trace, index));
 
     if (instruction.uses_fpu) {
-      if (instruction.mnemonic == "fnstsw") status_step = index;
-      if (is_one_of(instruction.mnemonic, "fcom* fucom* ficom* ftst")) float_step = index;
+      if (instruction.op == Op::fnstsw) status_step = index;
+      if (instruction.compares_into_status()) float_step = index;
       // SSE compares that give a mask set no flags.
-      if (is_wanted && instruction.mnemonic.starts_with("cmp")) add(float_comparison(trace, index));
+      if (is_wanted && instruction.compares_into_mask()) add(float_comparison(trace, index));
     } else if (instruction.repeats && trace.steps[index].access_count == 0) {
       // The closing turn of a `rep` compares nothing.
       continue;
