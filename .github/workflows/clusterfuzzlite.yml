@@ -12,6 +12,8 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
+      # The actions read base_os_version from the checkout, and else use an image whose glibc is too old.
+      - uses: actions/checkout@v7
       - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
         with:
           language: c++
