@@ -1,5 +1,6 @@
 #include "decompress.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -41,8 +42,8 @@ constexpr std::array<Form, 256> forms = [] {
 
 class Decoder {
  public:
-  Decoder(std::span<std::uint8_t> plain, std::span<const std::uint8_t> packed)
-      : plain_(plain), packed_(packed) {}
+  Decoder(std::span<std::uint8_t> plain, std::span<const std::uint8_t> packed, bool clamps)
+      : plain_(plain), packed_(packed), clamps_(clamps) {}
 
   std::expected<std::size_t, StreamError> run() {
     while (out_ < plain_.size()) {
@@ -76,7 +77,9 @@ class Decoder {
 
   std::expected<void, StreamError> copy_any_token() {
     const std::span<const std::uint8_t> rest = packed_.subspan(in_);
-    const auto [size, length, distance] = read_token(rest);
+    const auto [size, claimed, distance] = read_token(rest);
+    const std::size_t length =
+        clamps_ ? std::min<std::size_t>(claimed, plain_.size() - out_) : claimed;
     const std::size_t advance = std::size_t{size} + (distance == 0 ? length : 0);
     if (size > rest.size()) return std::unexpected(StreamError::truncated);
     if (length > plain_.size() - out_) return std::unexpected(StreamError::overflow);
@@ -106,6 +109,7 @@ class Decoder {
 
   std::span<std::uint8_t> plain_;
   std::span<const std::uint8_t> packed_;
+  bool clamps_;
   std::size_t in_ = 0;
   std::size_t out_ = 0;
 };
@@ -114,7 +118,12 @@ class Decoder {
 
 std::expected<std::size_t, StreamError> decompress(std::span<std::uint8_t> plain,
                                                    std::span<const std::uint8_t> packed) {
-  return Decoder(plain, packed).run();
+  return Decoder(plain, packed, false).run();
+}
+
+std::expected<std::size_t, StreamError> decompress_clamping(std::span<std::uint8_t> plain,
+                                                            std::span<const std::uint8_t> packed) {
+  return Decoder(plain, packed, true).run();
 }
 
 }  // namespace ddsystem

@@ -19,4 +19,8 @@ enum class StreamError : std::uint8_t {
 std::expected<std::size_t, StreamError> decompress(std::span<std::uint8_t> plain,
                                                    std::span<const std::uint8_t> packed);
 
+/// The same, except that a last token which runs past the end of the output is cut to fit.
+std::expected<std::size_t, StreamError> decompress_clamping(std::span<std::uint8_t> plain,
+                                                            std::span<const std::uint8_t> packed);
+
 }  // namespace ddsystem

@@ -198,12 +198,29 @@ TEST_F(DdpExtract, NeverWritesThroughALink) {
   EXPECT_EQ(written(), (Files{{"precious", "mine"}, {"out/a.bin", "1"}, {"out/b.bin", "2"}}));
 }
 
+TEST_F(DdpExtract, ReadsRepackedArchivesWithoutTrailerOrBucketSizes) {
+  const auto without_trailer = [](const std::string& archive) {
+    return archive.substr(0, archive.size() - 4);
+  };
+  ASSERT_EQ(run(without_trailer(ddp2({{.data = "first"}}))), 0);
+  const std::string three = without_trailer(ddp3({{"a\0\0\0"s, "1"}, {"b\0\0\0"s, "2"}}));
+  ASSERT_EQ(run(patched(patched(three, 40, "++++"), 48, "++++")), 0);
+  EXPECT_EQ(written(), (Files{{"out/00000.bin", "first"}, {"out/a.bin", "1"}, {"out/b.bin", "2"}}));
+}
+
+TEST_F(DdpExtract, CutsALastTokenThatOvershoots) {
+  ASSERT_EQ(
+      run(ddp2({{.data = "\x03OggS\x20", .plain_size = 6}, {.data = "\x05xyz", .plain_size = 2}})),
+      0);
+  EXPECT_EQ(written(), (Files{{"out/00000.ogg", "OggSSS"}, {"out/00001.bin", "xy"}}));
+}
+
 TEST_F(DdpExtract, NamesTheDamageAndWritesNothing) {
   const std::string two = ddp2({{.data = "abc"}});
   const std::string three = ddp3({{"a\0"s, "abc"}});
   expect_refused("", "not a DDSystem archive");
   expect_refused("DDP2", "cut short");
-  expect_refused(two.substr(0, two.size() - 1), "cut short");
+  expect_refused(two.substr(0, two.size() - 5), "cut short");
   expect_refused(patched(two, 4, dword(0x10000000)), "does not fit");
   expect_refused(patched(two, 32, dword(0xFFFFFFFF)), "entry 0 lies outside");
   expect_refused(patched(two, 36, dword(4)), "entry 0 lies outside");

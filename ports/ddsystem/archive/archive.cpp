@@ -65,7 +65,7 @@ class Decoder {
 
 class IndexReader {
  public:
-  /// `body` is the archive without its trailer.
+  /// `body` is the archive without its trailer, if it has one.
   IndexReader(Bytes body, const std::string& encoding)
       : body_(body), narrow_(encoding), wide_("UTF-16LE") {}
 
@@ -73,12 +73,14 @@ class IndexReader {
     const std::uint32_t count = dword(body_, 4);
     const std::size_t stride = has_names ? bucket_size : ddp2_record_size;
     if (!holds(body_, header_size, count * stride)) {
-      fail("the archive is damaged: its index of {} records does not fit in it", count);
+      fail("the archive is cut short or damaged: its index of {} records does not fit in it",
+           count);
     }
     for (std::size_t index = 0; index < count; ++index) {
       const Bytes record = body_.subspan(header_size + index * stride, stride);
       if (has_names) {
-        add_bucket(index, dword(record, 4), dword(record, 0));
+        // Tools that repack an archive put any number for a bucket's size, so only 0 counts.
+        if (dword(record, 0) != 0) add_bucket(index, dword(record, 4));
       } else {
         add_entry(record, "");
       }
@@ -87,12 +89,12 @@ class IndexReader {
   }
 
  private:
-  void add_bucket(std::size_t number, std::uint32_t offset, std::uint32_t size) {
-    if (size == 0) return;
-    if (!holds(body_, offset, size)) {
-      fail("the archive is damaged: bucket {} of its index lies outside it", number);
+  /// A bucket's records end at a zero byte.
+  void add_bucket(std::size_t number, std::uint32_t offset) {
+    if (!holds(body_, offset, 1)) {
+      fail("the archive is cut short or damaged: bucket {} of its index lies outside it", number);
     }
-    for (Bytes rest = body_.subspan(offset, size); !rest.empty() && rest[0] != 0;) {
+    for (Bytes rest = body_.subspan(offset); !rest.empty() && rest[0] != 0;) {
       const std::size_t length = rest[0];
       if (length <= name_offset || length > rest.size()) {
         fail("the archive is damaged: the record of entry {} has a wrong length", entries_.size());
@@ -123,7 +125,7 @@ class IndexReader {
     const std::uint32_t packed_size = dword(record, 8);
     const std::uint32_t size = packed_size != 0 ? packed_size : plain_size;
     if (!holds(body_, offset, size)) {
-      fail("the archive is damaged: entry {} lies outside it", number);
+      fail("the archive is cut short or damaged: entry {} lies outside it", number);
     }
     if (plain_size > max_entry_size) {
       fail("entry {} claims {} bytes, over the limit of {} MiB", number, plain_size,
@@ -162,19 +164,18 @@ std::vector<Entry> read_index(Bytes archive, const std::string& encoding) {
   if (signature != "DDP2" && signature != "DDP3") {
     fail("this is not a DDSystem archive: it does not start with DDP2 or DDP3");
   }
-  if (archive.size() < header_size + trailer_size ||
-      dword(archive, archive.size() - trailer_size) != archive.size()) {
-    fail("the archive is cut short or damaged: it does not end with its own size, {}",
-         archive.size());
-  }
-  return IndexReader(archive.first(archive.size() - trailer_size), encoding)
+  if (archive.size() < header_size) fail("the archive is cut short: it ends inside its header");
+  // The games' own archives end with their size. Repacked ones do not.
+  const bool has_trailer = archive.size() >= header_size + trailer_size &&
+                           dword(archive, archive.size() - trailer_size) == archive.size();
+  return IndexReader(archive.first(archive.size() - (has_trailer ? trailer_size : 0)), encoding)
       .read(signature == "DDP3");
 }
 
 std::vector<std::uint8_t> unpack(const Entry& entry) {
   if (!entry.is_packed) return {entry.data.begin(), entry.data.end()};
   std::vector<std::uint8_t> plain(entry.plain_size);
-  if (const auto result = decompress(plain, entry.data); !result) {
+  if (const auto result = decompress_clamping(plain, entry.data); !result) {
     fail("the archive is damaged: the stream of entry {} {}", entry.number,
          describe(result.error()));
   }

@@ -32,7 +32,7 @@ void extract(std::span<const Entry> entries, const fs::path& folder, Existing ex
   for (std::size_t index = 0; index < entries.size(); ++index) {
     std::vector<std::uint8_t> content = unpack(entries[index]);
     decrypt(content);
-    doppel::write_file(folder / files[index], doppel::as_text(content));
+    doppel::replace_file(folder / files[index], doppel::as_text(content));
   }
 }
 

@@ -80,6 +80,7 @@ void list(std::span<const Entry> entries) {
 
 void run(const Options& options) {
   if (options.help) return fmt::print("{}", usage);
+  doppel::protect_input(options.archive);
   const std::string archive = doppel::read_file(options.archive, max_archive_size);
   const std::vector<Entry> entries = read_index(doppel::as_bytes(archive), options.encoding);
   if (options.list) return list(entries);

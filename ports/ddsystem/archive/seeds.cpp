@@ -17,7 +17,7 @@ std::string buffer_line(std::string_view name, std::span<const std::uint8_t> byt
 /// The format is written here, in its first version, so that the tool needs no emulator.
 void save(const std::filesystem::path& corpus, std::string_view routine, std::string_view lines) {
   const std::string text = fmt::format("doppel case 1\nroutine = {}\n{}end\n", routine, lines);
-  doppel::write_file(corpus / routine / (doppel::sha256(text).substr(0, 16) + ".case"), text);
+  doppel::replace_file(corpus / routine / (doppel::sha256(text).substr(0, 16) + ".case"), text);
 }
 
 }  // namespace
