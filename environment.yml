@@ -9,6 +9,7 @@ dependencies:
   - compiler-rt=22.1.0
   - clang-tools=22.1.0
   - llvm-tools=22.1.0
+  - llvmdev=22.1.0
   - lld=22.1.0
   - sysroot_linux-64=2.34
   - cmake=4.4.4

@@ -32,6 +32,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(doppel_unicorn REQUIRED IMPORTED_TARGET GLOBAL unicorn>=2.1.1)
 pkg_check_modules(doppel_capstone REQUIRED IMPORTED_TARGET GLOBAL capstone>=5)
 find_package(LIEF 0.17 REQUIRED GLOBAL COMPONENTS SHARED)
+# LLVM's own package would bring all of LLVM, and this library needs nothing else.
+find_library(DOPPEL_demangle NAMES libLLVMDemangle.a REQUIRED)
+find_path(DOPPEL_demangle_headers llvm/Demangle/Demangle.h REQUIRED)
+add_library(doppel::demangle STATIC IMPORTED GLOBAL)
+set_target_properties(doppel::demangle PROPERTIES IMPORTED_LOCATION ${DOPPEL_demangle}
+                      INTERFACE_INCLUDE_DIRECTORIES ${DOPPEL_demangle_headers})
 find_package(Boost 1.84 REQUIRED CONFIG GLOBAL)
 find_package(OpenSSL REQUIRED GLOBAL COMPONENTS Crypto)
 find_package(fmt REQUIRED GLOBAL)

@@ -38,7 +38,7 @@ install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/doppel
         PRE_EXCLUDE_REGEXES ${of_the_system} ${of_the_compiler})
 install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/doppel/compiler
         PRE_INCLUDE_REGEXES ${of_the_compiler} PRE_EXCLUDE_REGEXES ".")
-foreach(library libfuzzer libfuzzer_main)
+foreach(library libfuzzer libfuzzer_main demangle)
   install(FILES ${DOPPEL_${library}} DESTINATION lib/doppel RENAME ${library}.a)
 endforeach()
 get_target_property(boost Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
@@ -48,7 +48,7 @@ install(DIRECTORY ${boost}/boost/pfr DESTINATION include/doppel/bundled/boost)
 cmake_path(SET licences NORMALIZE "${boost}/../share/licenses")
 set(DOPPEL_LICENCES ${licences} CACHE PATH "Holds a folder of licence texts for each bundled library")
 foreach(name cli11 compiler-rt22_linux-64 fmt gcc-libs libboost-headers libcapstone libiconv liblief
-             mbedtls nlohmann_json openssl rapidcheck unicorn)
+             llvmdev mbedtls nlohmann_json openssl rapidcheck unicorn)
   install(DIRECTORY ${DOPPEL_LICENCES}/${name} DESTINATION share/doc/doppel/licences)
 endforeach()
 # GCC's libraries come with their exception alone, and it refers to this text.

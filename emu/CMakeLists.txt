@@ -12,4 +12,4 @@ target_compile_features(doppel_emu PUBLIC cxx_std_23)
 target_link_libraries(doppel_emu
   PUBLIC doppel_guest $<BUILD_INTERFACE:fmt::fmt> $<INSTALL_INTERFACE:doppel::bundled>
   PRIVATE "$<BUILD_INTERFACE:PkgConfig::doppel_unicorn;PkgConfig::doppel_capstone>"
-          "$<BUILD_INTERFACE:LIEF::LIEF;OpenSSL::Crypto>")
+          "$<BUILD_INTERFACE:LIEF::LIEF;OpenSSL::Crypto>" doppel::demangle)

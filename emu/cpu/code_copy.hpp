@@ -19,6 +19,7 @@ class CodeCopy {
 
   /// Called before the engine first fetches from a page.
   void load_page(Address page);
+  [[nodiscard]] bool has_loaded(Address page) const { return loaded_pages_.contains(page); }
   /// Puts `bytes` in place of the guest's code, and undoes earlier replacements unless `on_top`.
   void replace(Address address, std::span<const std::uint8_t> bytes, bool on_top);
   void patch(Address address, std::span<const std::uint8_t> bytes);

@@ -322,13 +322,14 @@ class Machine::Core {
         return refuse(Stop::Kind::fetch_fault);
       }
       self.inspector.code.load_page(page);
+      self.wrote_to_code_ |= self.memory_.allows_writes(page);
       *entry = {.paddr = Engine::code_half + page.value, .perms = UC_PROT_EXEC};
       return true;
     }
     if (access == UC_MEM_WRITE && !self.memory_.watch(page)) return refuse(Stop::Kind::write_fault);
     if ((rights & Memory::readable) == 0) return refuse(Stop::Kind::read_fault);
     const bool writable = self.memory_.allows_writes(page);
-    self.wrote_to_code_ |= writable && (rights & Memory::executable) != 0;
+    self.wrote_to_code_ |= writable && self.inspector.code.has_loaded(page);
     self.stack_.reach(page);
     *entry = {
         .paddr = page.value,

@@ -53,7 +53,7 @@ ControlFlow explore(const Image& image, Address entry, const std::function<bool(
 }  // namespace
 
 std::optional<Instruction> code_at(const Image& image, Address address) {
-  if (!image.is_code(address)) return {};
+  if (!image.can_run(address)) return {};
   std::optional<Instruction> instruction = decode(image.from(address), address);
   return instruction && instruction->op == Op::int3 ? std::nullopt : instruction;
 }

@@ -1,9 +1,9 @@
 #include "emu/image/headers.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "emu/image/image.hpp"
+#include "emu/image/packing.hpp"
 #include "emu/support/files.hpp"
 
 namespace doppel::emu {
@@ -78,33 +78,6 @@ Headers::SectionEntry read_section(const PeBytes& file, const Headers& headers, 
   return section;
 }
 
-/// In bits a byte. Compiled x86 code stays below 7.
-double entropy(std::span<const std::uint8_t> bytes) {
-  std::array<std::uint32_t, 256> counts{};
-  for (const std::uint8_t byte : bytes) ++counts[byte];
-  double bits = 0;
-  for (const std::uint32_t count : counts) {
-    const double share = count / static_cast<double>(bytes.size());
-    if (count != 0) bits -= share * std::log2(share);
-  }
-  return bits;
-}
-
-/// A packer's section names are no proof, since a dump of the unpacked program keeps them.
-bool is_packed(const Headers& headers) {
-  if (headers.entry == 0) return false;
-  for (const Headers::SectionEntry& section : headers.sections) {
-    if (section.name == "UPX0" && section.content.empty()) return true;
-    const bool holds_entry = headers.entry - section.start < section.size;
-    if ((section.executable || holds_entry) && !section.content.empty()) {
-      const auto sample =
-          section.content.first(std::min<std::size_t>(section.content.size(), 1 << 20));
-      return sample.size() >= page_size && entropy(sample) > 7.4;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 Headers read_headers(const PeBytes& file) {
@@ -114,6 +87,7 @@ Headers read_headers(const PeBytes& file) {
   headers.relocations_stripped = (file.at<std::uint16_t>(offset + 22) & 1) != 0;
   headers.timestamp = file.at(offset + 8);
   headers.linker_version = file.at<decltype(headers.linker_version)>(offset + 26);
+  headers.forbids_running_data = (file.at<std::uint16_t>(offset + 94) & 0x100) != 0;
   headers.entry = file.at(offset + 40);
   headers.base = file.at(offset + 52);
 
@@ -141,6 +115,8 @@ Headers read_headers(const PeBytes& file) {
   for (std::uint32_t i = 0; i < count; ++i) {
     Headers::SectionEntry section = read_section(file, headers, table + i * section_entry_size);
     if (section.size == 0) continue;
+    section.executable |=
+        !headers.forbids_running_data && section.holds(headers.entry) && headers.entry != 0;
     if (section.start < end) file.damaged("its sections overlap");
     end = section.start + section.size;
     headers.sections.push_back(std::move(section));

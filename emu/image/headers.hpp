@@ -51,6 +51,8 @@ struct Headers {
     std::span<const std::uint8_t> content;
     bool writable = false;
     bool executable = false;
+
+    [[nodiscard]] bool holds(std::uint32_t place) const { return place - start < size; }
   };
 
   std::uint32_t offset = 0;  ///< Of the PE signature.
@@ -61,6 +63,7 @@ struct Headers {
   std::uint32_t timestamp = 0;
   std::array<std::uint8_t, 2> linker_version{};
   bool relocations_stripped = false;
+  bool forbids_running_data = false;  ///< The flag NX_COMPAT.
   std::array<Directory, 16> directories{};
   std::vector<SectionEntry> sections;  ///< By address, and without overlaps.
 };

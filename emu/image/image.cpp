@@ -32,6 +32,7 @@ std::string Import::label() const {
 }
 
 Image Image::load(const std::filesystem::path& path, std::optional<Address> base) {
+  protect_input(path);
   return parse(as_bytes(read_file(path, size_limit)), path.filename().string(), base);
 }
 
@@ -44,6 +45,7 @@ Image Image::parse(std::span<const std::uint8_t> file, std::string_view name,
   Image image{.name = std::string(name), .base = choose_base(name, headers, base)};
   image.preferred_base = Address{headers.base};
   image.linker_version = headers.linker_version;
+  image.runs_data = !headers.forbids_running_data;
   image.timestamp = headers.timestamp;
   if (headers.entry != 0) image.entry = image.base + headers.entry;
   image.bytes.resize(headers.image_size);
@@ -85,8 +87,12 @@ bool Image::is_code(Address address) const {
   return section != nullptr && section->executable;
 }
 
+bool Image::can_run(Address address) const {
+  return runs_data ? section_at(address) != nullptr : is_code(address);
+}
+
 void Image::require_code(Address address) const {
-  if (is_code(address)) return;
+  if (can_run(address)) return;
   std::string places;
   for (const Section& section : sections) {
     if (!section.executable) continue;

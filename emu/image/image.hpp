@@ -40,6 +40,7 @@ struct Image {
 
   /// Maps a file at its preferred base, or relocates it to `base`. The image ends below
   /// 0x80000000. Throws Error, with one sentence, for whatever is not a sound, unpacked PE32.
+  /// From then on, `write_file` refuses to overwrite the file.
   static Image load(const std::filesystem::path& path, std::optional<Address> base = {});
   /// The same for a file in memory. `name` is for messages.
   static Image parse(std::span<const std::uint8_t> file, std::string_view name,
@@ -52,6 +53,8 @@ struct Image {
   Address entry;                                 ///< Null if there is none.
   std::array<std::uint8_t, 2> linker_version{};  ///< Major and minor.
   std::uint32_t timestamp = 0;
+  /// Windows runs code in any section of a file that does not have the flag NX_COMPAT.
+  bool runs_data = false;
   /// The first values of the thread-local variables, which are also where the one thread has them.
   AddressRange thread_locals;
   std::vector<std::uint8_t> bytes;  ///< Headers and sections from `base` on, in whole pages.
@@ -69,8 +72,11 @@ struct Image {
   [[nodiscard]] std::optional<std::uint32_t> dword_at(Address address) const;
   [[nodiscard]] const Section* section_at(Address address) const;
   [[nodiscard]] const Import* import_at(Address slot) const;
+  /// Whether it is in a section that is meant for code.
   [[nodiscard]] bool is_code(Address address) const;
-  /// Throws Error, naming where the code is, if `address` is not in an executable section.
+  /// Whether Windows would run what is there, if control got to it.
+  [[nodiscard]] bool can_run(Address address) const;
+  /// Throws Error, naming where the code is, if nothing at `address` can run.
   void require_code(Address address) const;
   /// "0x401000", or "update_actor (0x401000)" where the address has a name.
   [[nodiscard]] std::string describe(Address address) const;

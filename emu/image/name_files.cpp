@@ -4,7 +4,7 @@
 #include <charconv>
 #include <span>
 
-#include "emu/image/names.hpp"
+#include "emu/image/demangle.hpp"
 #include "emu/support/format.hpp"
 #include "emu/support/words.hpp"
 
@@ -42,19 +42,6 @@ Rows read_linker_map(Lines lines, std::uint32_t base) {
   return rows;
 }
 
-/// "public: int __thiscall Actor::move(int)" is "Actor::move".
-std::string declared_name(std::string_view declaration) {
-  if (!declaration.contains(' ')) return plain_name(declaration);
-  if (declaration.find_first_of("<`") != std::string_view::npos ||
-      declaration.contains("operator")) {
-    return std::string(declaration);
-  }
-  // In "void (__cdecl *handler)(int)" the name ends at the first closing bracket instead.
-  std::string_view head = declaration.substr(0, declaration.find_first_of("(["));
-  if (head.ends_with(' ')) head = declaration.substr(0, declaration.find(')'));
-  return std::string(head.substr(head.find_last_of(" *&") + 1));
-}
-
 /// "00001010 00000000     0                 _tick@4". Only symbols have an alignment of 0.
 Rows read_lld_map(Lines lines) {
   Rows rows;
@@ -66,6 +53,47 @@ Rows read_lld_map(Lines lines) {
     }
   }
   return rows;
+}
+
+/// "    0x00401010    Actor::move(int)". The lines of sections give a size after the address, and
+/// those of the linker's script an assignment.
+Rows read_gnu_map(Lines lines, Address base) {
+  Rows rows;
+  for (std::string_view line : lines) {
+    const std::string_view place = take_word(line);
+    const std::optional<std::uint32_t> address =
+        place.starts_with("0x") ? parse_hex(place) : std::nullopt;
+    const std::string_view symbol = trim(line);
+    if (!address || symbol.empty() || symbol.starts_with("0x") || symbol.contains(" = ")) continue;
+    rows.push_back({*address - base.value, "", std::string(symbol)});
+  }
+  // Unless it is told not to demangle, the linker removes the first underscore of a C name, but not
+  // the size after it.
+  const bool is_raw = std::ranges::all_of(rows, [](const NamedOffset& row) {
+    return row.symbol.starts_with('_') || row.symbol.starts_with('@');
+  });
+  for (NamedOffset& row : rows) {
+    const bool lost_underscore = !is_raw && row.symbol.find_first_of(" (") == std::string::npos &&
+                                 !row.symbol.starts_with('@');
+    row.name = declared_name(lost_underscore ? '_' + row.symbol : row.symbol);
+  }
+  return rows;
+}
+
+/// "Timestamp is 3a5b7c9d (Tue Jan 09 ...)". A reproducible build says 0.
+void check_timestamp(std::string_view rest, std::string_view file, const Image& image) {
+  const std::uint32_t stamp = parse_number(take_word(rest), 16).value_or(0);
+  if (stamp == 0 || image.timestamp == 0 || stamp == image.timestamp) return;
+  fail(
+      "{} is the map of another build: its timestamp is {:08x}, and that of {} is {:08x}; give the "
+      "map that was made with it, or remove the map's Timestamp line if the code is the same",
+      file, stamp, image.name, image.timestamp);
+}
+
+/// A spreadsheet takes "401E05" for a number, and saves it as "4.01E+07".
+bool is_mangled_by_spreadsheet(std::string_view location) {
+  return location.find_first_not_of("0123456789.,Ee+") == std::string_view::npos &&
+         location.contains('+');
 }
 
 /// Ghidra and reccmp escape with a backslash, spreadsheets by doubling the quote.
@@ -121,13 +149,15 @@ class CsvTable {
     const std::string_view symbol = cell("symbol");
     std::string name =
         cell("name label").empty() ? plain_name(symbol) : std::string(cell("name label"));
-    if (name.empty() || is_one_of(lower_case(location), "external* address location") ||
-        location.empty())
-      return;
+    if (name.empty()) return;
     if (location.starts_with("ram:")) location.remove_prefix(4);
     const std::optional<std::uint32_t> address =
         roadmap && !location.starts_with("0x") ? parse_number(location, 10) : parse_hex(location);
-    if (!address) fail("{}: {:?} is not an address; write it like 0x401000", place, location);
+    if (is_mangled_by_spreadsheet(location)) {
+      fail("{}: {:?} is not an address; write it like 0x401000", place, location);
+    }
+    // Ghidra also lists parameters, locals and imports, with places such as "Stack[0x4]:4".
+    if (!address) return;
 
     const std::uint32_t offset = *address - base.value;
     const bool made_up = is_one_of(name, "FUN_* DAT_* LAB_* SUB_* caseD_* switchD*");
@@ -140,6 +170,9 @@ class CsvTable {
                     name});
     if (!symbol.empty()) rows.push_back({offset, "", std::string(symbol)});
   }
+
+  /// In reccmp's data sources, a row replaces what earlier ones say of its address.
+  [[nodiscard]] bool later_rows_win() const { return column("address").has_value(); }
 
  private:
   static constexpr std::string_view address_columns = "address location orig_addr";
@@ -166,7 +199,7 @@ std::optional<std::uint32_t> parse_hex(std::string_view text) {
 }
 
 std::vector<NamedOffset> parse_names(std::string_view text, std::string_view file,
-                                     Address preferred_base) {
+                                     const Image& image) {
   if (text.contains('\0'))
     fail("{} is not UTF-8 text; give a map or CSV file saved as UTF-8", file);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -177,9 +210,14 @@ std::vector<NamedOffset> parse_names(std::string_view text, std::string_view fil
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
   }
 
+  const auto gnu_map = std::ranges::find(lines, "Linker script and memory map");
+  if (gnu_map != lines.end()) return read_gnu_map({gnu_map, lines.end()}, image.preferred_base);
+
+  constexpr std::string_view timestamp = "Timestamp is ";
   constexpr std::string_view load_address = "Preferred load address is ";
   for (std::size_t i = 0; i < std::min<std::size_t>(lines.size(), 200); ++i) {
     const std::string_view line = trim(lines[i]);
+    if (line.starts_with(timestamp)) check_timestamp(line.substr(timestamp.size()), file, image);
     if (line.starts_with(load_address)) {
       const auto base = parse_hex(line.substr(load_address.size()));
       if (!base) fail("{} is the map of a 64-bit program; give that of the 32-bit build", file);
@@ -191,13 +229,15 @@ std::vector<NamedOffset> parse_names(std::string_view text, std::string_view fil
     if (!table) continue;
     Rows rows;
     for (std::size_t row = i + 1; row < lines.size(); ++row) {
-      if (is_comment(lines[row])) continue;
-      table->read(lines[row], fmt::format("{}, line {}", file, row + 1), preferred_base, rows);
+      if (is_comment(trim(lines[row]))) continue;
+      table->read(lines[row], fmt::format("{}, line {}", file, row + 1), image.preferred_base,
+                  rows);
     }
+    if (table->later_rows_win()) std::ranges::reverse(rows);
     return rows;
   }
   fail(
-      "{} is neither an MSVC or lld map file nor a CSV whose header row has \"name\" and "
+      "{} is neither a map file of MSVC, lld or GNU ld nor a CSV whose header row has \"name\" and "
       "\"address\" (or \"location\") columns",
       file);
 }

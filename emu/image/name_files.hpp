@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "doppel/guest/address.hpp"
+#include "emu/image/image.hpp"
 
 namespace doppel::emu {
 
@@ -16,10 +16,10 @@ struct NamedOffset {
   std::string symbol;        ///< As the file has it.
 };
 
-/// The rows of a map or CSV file, in order. `file` is for messages; a CSV's addresses count from
-/// `preferred_base`. Throws Error if the text is in no known format or has a bad row.
+/// The rows of a map or CSV file; of several for one address, the one to show comes first. `file`
+/// is for messages. Throws Error if the text is in no known format, or cannot be meant for `image`.
 std::vector<NamedOffset> parse_names(std::string_view text, std::string_view file,
-                                     Address preferred_base);
+                                     const Image& image);
 
 /// "0x401000", "00401000" or "401000h".
 std::optional<std::uint32_t> parse_hex(std::string_view text);

@@ -16,40 +16,14 @@ namespace {
 
 constexpr std::uint64_t file_limit = 64U << 20;
 
-/// "?move@Actor@@...", or "??0Actor@@..." and "??1Actor@@..." for a constructor and a destructor.
-std::string plain_cpp_name(std::string_view symbol) {
-  const bool special = symbol.starts_with("??0") || symbol.starts_with("??1");
-  std::string_view parts = symbol.substr(special ? 3 : 1);
-  parts = parts.substr(0, parts.find("@@"));
-  if (!symbol.contains("@@") || parts.contains('?')) return std::string(symbol);
-  std::string name;
-  if (special)
-    name = fmt::format("{}{}", symbol[2] == '1' ? "~" : "", parts.substr(0, parts.find('@')));
-  while (!parts.empty()) {
-    const std::string_view part = parts.substr(0, parts.find('@'));
-    name = name.empty() ? std::string(part) : fmt::format("{}::{}", part, name);
-    parts.remove_prefix(std::min(part.size() + 1, parts.size()));
-  }
-  return name;
-}
-
 }  // namespace
-
-std::string plain_name(std::string_view symbol) {
-  if (symbol.starts_with('?')) return plain_cpp_name(symbol);
-  if (symbol.size() < 2 || (symbol[0] != '_' && symbol[0] != '@')) return std::string(symbol);
-  symbol.remove_prefix(1);
-  const std::size_t suffix = symbol.find_last_not_of("0123456789");
-  const bool sized = suffix != std::string_view::npos && suffix > 0 && symbol[suffix] == '@';
-  return std::string(sized && !symbol.starts_with("_real@") ? symbol.substr(0, suffix) : symbol);
-}
 
 void load_names(Image& image, const std::filesystem::path& path) {
   const std::string file = path.string();
   std::set<Address> named;
   bool any = false;
-  for (const NamedOffset& row :
-       parse_names(read_file(path, file_limit), file, image.preferred_base)) {
+  protect_input(path);
+  for (const NamedOffset& row : parse_names(read_file(path, file_limit), file, image)) {
     const Address address = image.base + row.offset;
     if (image.section_at(address) == nullptr) continue;
     any = true;
@@ -66,6 +40,9 @@ void load_names(Image& image, const std::filesystem::path& path) {
 
 Address resolve(const Image& image, std::string_view text) {
   text = trim(text);
+  // "_toupper" has the plain name "toupper", but may not hide a function that is called just that.
+  if (const auto exact = image.exports.find(text); exact != image.exports.end())
+    return exact->second;
   const auto each_name = [&](const auto& visit) {
     for (const auto& [address, name] : image.names) visit(name, address);
     for (const auto& [name, address] : image.symbols) visit(name, address);

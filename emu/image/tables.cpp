@@ -3,7 +3,6 @@
 #include <LIEF/PE/Binary.hpp>
 #include <LIEF/PE/Export.hpp>
 #include <LIEF/PE/ExportEntry.hpp>
-#include <LIEF/PE/ImportEntry.hpp>
 #include <LIEF/PE/Parser.hpp>
 #include <LIEF/PE/Relocation.hpp>
 #include <LIEF/PE/RelocationEntry.hpp>
@@ -22,7 +21,7 @@ constexpr std::uint32_t relocations_limit = 16U << 20;
 /// small file could otherwise describe gigabytes of them.
 class TableReader : public PeBytes {
  public:
-  explicit TableReader(const Image& image) : PeBytes{image.bytes, image.name} {}
+  explicit TableReader(const Image& image) : PeBytes{image.bytes, image.name}, base_(image.base) {}
 
   std::string_view text(std::uint32_t offset) {
     const std::string_view rest =
@@ -33,18 +32,20 @@ class TableReader : public PeBytes {
     return rest.substr(0, length);
   }
 
-  /// Calls `visit(index, name, ordinal)` for a list of imports whose addresses count from `bias`.
-  template <class Visit>
-  void each_import(std::uint32_t list, std::uint32_t bias, Visit visit) {
-    for (std::uint32_t i = 0; at(list + 4 * i) != 0; ++i) {
-      const std::uint32_t entry = at(list + 4 * i);
-      spend(0);
-      if ((entry & by_ordinal) != 0) {
-        visit(i, "", static_cast<std::uint16_t>(entry));
-      } else {
-        visit(i, text(entry - bias + 2), 0);
-      }
+  /// One DLL's imports. The addresses given, and those in the list of names, count from `bias`.
+  std::vector<Import> imports(std::uint32_t library, std::uint32_t names, std::uint32_t slots,
+                              std::uint32_t bias) {
+    std::vector<Import> found;
+    for (std::uint32_t offset = 0; at(names - bias + offset) != 0; offset += 4) {
+      const std::uint32_t entry = at(names - bias + offset);
+      const std::uint32_t slot = slots - bias + offset;
+      if (std::uint64_t{slot} + 4 > bytes.size()) damaged("an import lies outside it");
+      const bool named = (entry & by_ordinal) == 0;
+      found.push_back({std::string(text(library - bias)),
+                       std::string(named ? text(entry - bias + 2) : ""),
+                       static_cast<std::uint16_t>(named ? 0 : entry), base_ + slot});
     }
+    return found;
   }
 
   void spend(std::size_t length) {
@@ -53,15 +54,34 @@ class TableReader : public PeBytes {
   }
 
  private:
+  Address base_;
   std::size_t spent_ = 0;
 };
 
-void check_imports(TableReader& reader, std::uint32_t descriptor) {
-  for (; descriptor != 0 && reader.at(descriptor + 12) != 0; descriptor += 20) {
-    reader.text(reader.at(descriptor + 12));
+/// Windows ignores the size that the directory gives, and takes any bytes for a DLL's name. LIEF
+/// does neither, and would leave such imports out.
+void add_imports(Image& image, const Headers& headers) {
+  TableReader reader(image);
+  for (std::uint32_t descriptor = headers.directories[Headers::imports].start; descriptor != 0;
+       descriptor += 20) {
     const std::uint32_t names = reader.at(descriptor);
-    reader.each_import(names != 0 ? names : reader.at(descriptor + 16), 0,
-                       [](std::uint32_t, std::string_view, std::uint16_t) {});
+    const std::uint32_t library = reader.at(descriptor + 12);
+    const std::uint32_t slots = reader.at(descriptor + 16);
+    if (library == 0 || slots == 0) break;
+    image.imports.append_range(reader.imports(library, names != 0 ? names : slots, slots, 0));
+  }
+}
+
+/// Windows reads neither the exports nor the delay imports to start a program, so some programs
+/// have junk there. This gives whether `read` got through without meeting any.
+template <class Read>
+bool is_sound(const Image& image, Read read) {
+  try {
+    TableReader reader(image);
+    read(reader);
+    return true;
+  } catch (const Error&) {
+    return false;
   }
 }
 
@@ -78,27 +98,24 @@ void check_exports(TableReader& reader, Headers::Directory table) {
 }
 
 /// LIEF misreads the form that Visual C++ 6 writes, which holds addresses instead of offsets.
-void add_delay_imports(Image& image, const Headers& headers, TableReader& reader) {
+std::vector<Import> read_delay_imports(TableReader& reader, const Headers& headers) {
+  std::vector<Import> imports;
   std::uint32_t descriptor = headers.directories[Headers::delayed].start;
   for (; descriptor != 0 && reader.at(descriptor + 4) != 0; descriptor += 32) {
-    const bool relative =
-        (reader.at(descriptor) & 1) != 0 || reader.at(descriptor + 4) < headers.base;
-    const std::uint32_t bias = relative ? 0 : headers.base;
-    const std::string library(reader.text(reader.at(descriptor + 4) - bias));
-    const Address slots = image.base + (reader.at(descriptor + 12) - bias);
-    reader.each_import(
-        reader.at(descriptor + 16) - bias, bias,
-        [&](std::uint32_t index, std::string_view name, std::uint16_t ordinal) {
-          reader.spend(library.size());
-          image.imports.push_back({library, std::string(name), ordinal, slots + 4 * index});
-        });
+    const std::uint32_t attributes = reader.at(descriptor);
+    const std::uint32_t library = reader.at(descriptor + 4);
+    if (attributes > 1) reader.damaged("a delay import has unknown attributes");
+    const std::uint32_t bias = attributes == 1 || library < headers.base ? 0 : headers.base;
+    imports.append_range(
+        reader.imports(library, reader.at(descriptor + 16), reader.at(descriptor + 12), bias));
   }
+  return imports;
 }
 
 /// Gives LIEF the mapped image under a header with no sections and only the tables that were
 /// checked. Offsets then equal relative addresses, however the file was aligned.
 std::unique_ptr<LIEF::PE::Binary> parse_mapped(const Image& image, const Headers& headers,
-                                               bool with_relocations) {
+                                               bool with_exports, bool with_relocations) {
   constexpr std::uint32_t directories = 120;
   std::vector<std::uint8_t> flat = image.bytes;
   flat.resize(flat.size() + page_size);
@@ -110,9 +127,11 @@ std::unique_ptr<LIEF::PE::Binary> parse_mapped(const Image& image, const Headers
   put(at + 12, std::uint64_t{0});
   put(at + 116, std::uint32_t{16});
   put(at + directories, decltype(headers.directories){});
-  for (const Headers::Table table : {Headers::exports, Headers::imports, Headers::relocations}) {
+  const auto keep = [&](Headers::Table table) {
     put(at + directories + 8 * table, headers.directories[table]);
-  }
+  };
+  if (with_exports) keep(Headers::exports);
+  if (with_relocations) keep(Headers::relocations);
   LIEF::logging::disable();
   LIEF::PE::ParserConfig config;
   config.parse_signature = config.parse_rsrc = false;
@@ -166,28 +185,20 @@ void add_exports(Image& image, const LIEF::PE::Export& table) {
 }  // namespace
 
 void apply_tables(Image& image, const Headers& headers) {
-  TableReader reader(image);
+  const PeBytes mapped{image.bytes, image.name};
   const bool moved = image.base.value != headers.base;
   if (moved && headers.directories[Headers::relocations].size > relocations_limit) {
-    reader.damaged("its relocations are impossibly many");
+    mapped.damaged("its relocations are impossibly many");
   }
-  check_imports(reader, headers.directories[Headers::imports].start);
-  check_exports(reader, headers.directories[Headers::exports]);
-  const auto binary = parse_mapped(image, headers, moved);
-  if (!binary) reader.damaged("its headers cannot be parsed");
-
-  for (const LIEF::PE::Import& library : binary->imports()) {
-    for (const LIEF::PE::ImportEntry& entry : library.entries()) {
-      reader.spend(library.name().size());
-      image.imports.push_back({library.name(), entry.is_ordinal() ? "" : entry.name(),
-                               entry.is_ordinal() ? entry.ordinal() : std::uint16_t{0},
-                               image.base + static_cast<std::uint32_t>(entry.iat_address())});
-    }
-  }
-  add_delay_imports(image, headers, reader);
-  for (const Import& import : image.imports) {
-    if (image.from(import.slot).size() < 4) reader.damaged("an import lies outside it");
-  }
+  add_imports(image, headers);
+  is_sound(image, [&](TableReader& reader) {
+    image.imports.append_range(read_delay_imports(reader, headers));
+  });
+  const bool has_exports = is_sound(image, [&](TableReader& reader) {
+    check_exports(reader, headers.directories[Headers::exports]);
+  });
+  const auto binary = parse_mapped(image, headers, has_exports, moved);
+  if (!binary) mapped.damaged("its headers cannot be parsed");
   if (const LIEF::PE::Export* table = binary->get_export()) add_exports(image, *table);
   if (moved) relocate(image, headers, *binary);
   find_thread_locals(image, headers);

@@ -62,7 +62,7 @@ void map_image(Memory& memory, const Arena& arena, const Image& image) {
   for (const Section& section : image.sections) {
     std::uint8_t rights = Memory::readable;
     if (section.writable) rights |= Memory::writable;
-    if (section.executable) rights |= Memory::executable;
+    if (image.can_run(section.range.begin)) rights |= Memory::executable;
     memory.map(section.range, rights);
   }
   for (std::uint32_t index = 0; index < image.imports.size(); ++index) {

@@ -26,7 +26,7 @@ foreach(level O0 O2 Os)
 endforeach()
 add_custom_target(static_fixtures DEPENDS ${libraries})
 
-doppel_add_tests(static_tests SOURCES image_test.cpp code_test.cpp analysis_test.cpp
+doppel_add_tests(static_tests SOURCES image_test.cpp files_test.cpp code_test.cpp analysis_test.cpp
                  LIBRARIES doppel_emu)
 add_dependencies(static_tests static_fixtures)
 

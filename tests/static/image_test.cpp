@@ -4,6 +4,7 @@
 #include <cstring>
 #include <random>
 
+#include "emu/decode/enclosing_name.hpp"
 #include "emu/image/names.hpp"
 #include "emu/support/files.hpp"
 #include "emu/support/suggest.hpp"
@@ -163,6 +164,66 @@ TEST(Image, RefusesOtherFilesByName) {
             "no error");
 }
 
+TEST(Image, ReadsImportsAsWindowsDoes) {
+  PeFile file(sample_path("t32.exe"));
+  const std::size_t count = file.parse().imports.size();
+  const std::uint32_t library =
+      file.offset_of(file.get(file.offset_of(file.get(file.directory(1))) + 12));
+  file.set(file.directory(1) + 4, 0);
+  EXPECT_EQ(file.parse().imports.size(), count);
+  for (const std::string name : {"\x83\x51\x81\x5B.dll", "a"}) {
+    file.bytes.replace(library, name.size() + 1, name + '\0');
+    EXPECT_EQ(file.parse().imports.size(), count);
+    EXPECT_EQ(file.parse().imports[0].library, name);
+  }
+}
+
+TEST(Image, IgnoresJunkInTablesThatWindowsDoesNotNeed) {
+  const PeFile sound(sample_path("t32.exe"));
+  for (const std::uint32_t directory : {0U, 9U, 13U}) {
+    for (const std::uint32_t start : {0x1000U, 0x2345U, 0x7FFFFFF0U}) {
+      PeFile file = sound;
+      file.set(file.directory(directory), start);
+      file.set(file.directory(directory) + 4, 0x100);
+      ASSERT_EQ(file.error(), "no error") << directory << " " << start;
+      EXPECT_EQ(import_labels(file.parse()), import_labels(sound.parse()));
+      EXPECT_THAT(file.parse().exports, testing::IsEmpty());
+      EXPECT_EQ(file.parse().thread_locals.size(), 0U);
+    }
+  }
+}
+
+TEST(Image, TakesAPictureInTheCodeSectionForNoPacker) {
+  const auto scramble = [](PeFile& file, std::size_t from, std::size_t size) {
+    std::mt19937 random(1);
+    std::generate_n(&file.bytes[from], size, [&] { return static_cast<char>(random()); });
+  };
+  PeFile file(sample_path("t32.exe"));
+  file.set(file.header(40), 0x1000);
+  file.set(file.section(0) + 36, 0xE0000020);
+  scramble(file, 0x1400, 0xC800);
+  EXPECT_EQ(file.error(), "no error");
+
+  // A program with hardly any code is known by its entry, unless that could unpack the rest.
+  PeFile tiny(sample_path("t32.exe"));
+  tiny.set(tiny.header(40), 0x1000);
+  scramble(tiny, 0x420, 0xD7E0);
+  EXPECT_EQ(tiny.error(), "no error");
+  tiny.set(tiny.section(0) + 36, 0xE0000020);
+  EXPECT_THAT(tiny.error(), HasSubstr("packed"));
+}
+
+TEST(Image, RunsDataUnlessTheFileForbidsIt) {
+  PeFile file(sample_path("t32.exe"));
+  const Address data = 0x412000;
+  EXPECT_FALSE(file.parse().can_run(data));
+  file.set(file.header(92), file.get(file.header(92)) & ~0x0100'0000U);
+  EXPECT_NO_THROW(file.parse().require_code(data));
+  EXPECT_FALSE(file.parse().is_code(data));
+  file.set(file.section(0) + 36, 0x40000040);
+  EXPECT_TRUE(file.parse().is_code(0x401000));
+}
+
 TEST(Image, DamagedHeadersGiveAnImageOrAnError) {
   const PeFile sound(fixture_path("O2.dll"));
   std::mt19937 random(1);
@@ -213,6 +274,14 @@ TEST(Names, ComeFromEachToolsFormat) {
            " 0001:00000010       ?move@Actor@@QAEXH@Z       00401010 f i actor.obj\r\n",
            "Address  Size     Align Out     In      Symbol\n00001000 0000002a  4096 .text\n"
            "00001010 00000000     0                 public: void __thiscall Actor::move(int)\n",
+           "Memory Configuration\n\nLinker script and memory map\n\n"
+           "                0x00400000                __image_base__ = 0x400000\n"
+           ".text           0x00401000      0x200\n .text$long_name\n"
+           "                0x00401010        0xb actor.o\n"
+           "                0x00401010                Actor::move(int)\n",
+           "Linker script and memory map\n   0x0000000000401010    __ZN5Actor4moveEi\n",
+           "Name,Location\nparam_1,Stack[0x4]:4\nthis,ECX:4\nActor::move,00401010\n",
+           "address,name\n401010,old\n  # 401020,gone\n401010,Actor::move\n",
            R"("Name","Location","Type","Namespace","Source")"
            "\n"
            R"("move","00401010","Function","Actor","User Defined")"
@@ -238,6 +307,65 @@ TEST(Names, ComeFromEachToolsFormat) {
   EXPECT_EQ(named_by("address,name\n401010,a\x1B[2J").names.at(0x401010), "a\\x1b[2J");
 }
 
+TEST(Names, OfGnuLdKeepTheirOwnUnderscores) {
+  const Image image =
+      named_by("Linker script and memory map\n 0x401010 tick@4\n 0x401020 _toupper\n");
+  EXPECT_EQ(resolve(image, "tick"), Address{0x401010});
+  EXPECT_EQ(image.names.at(0x401020), "_toupper");
+}
+
+TEST(Names, AreDemangled) {
+  for (const auto& [symbol, name] : {std::pair{"?run@game@1@QAEHXZ", "game::game::run"},
+                                     {"??HVec@@QBE?AV0@ABV0@@Z", "Vec::operator+"},
+                                     {"?count@Actor@@2HA", "Actor::count"},
+                                     {"__ZN5ActorD1Ev", "Actor::~Actor"},
+                                     {"_ZN1w5tableE", "w::table"},
+                                     {"__Z4ticki@4", "tick"},
+                                     {"_Zoom", "Zoom"},
+                                     {"?broken@", "?broken@"}}) {
+    EXPECT_EQ(plain_name(symbol), name);
+  }
+  for (const auto& [declaration, name] :
+       {std::pair{"void __cdecl cooperator(int)", "cooperator"},
+        {"int __cdecl operator_menu(void)", "operator_menu"},
+        {"public: int __thiscall Actor::operator()(int)", "Actor::operator()"},
+        {"public: bool __thiscall Actor::operator<(struct Actor &)", "Actor::operator<"},
+        {"void * __cdecl operator new(unsigned int)", "operator new"},
+        {"class pair<int, int> __cdecl biggest<unsigned int>(unsigned int)",
+         "biggest<unsigned int>"},
+        {"int __cdecl `anonymous namespace'::f(void)", "`anonymous namespace'::f"},
+        {"(anonymous namespace)::f(int)", "(anonymous namespace)::f"},
+        {"void (__cdecl *handler)(int)", "handler"},
+        {"int *w::table", "w::table"}}) {
+    EXPECT_EQ(declared_name(declaration), name);
+  }
+}
+
+TEST(Names, AnExactExportWinsOverAPlainName) {
+  Image image = fixture();
+  image.exports = {{"toupper", Address{0x10001000}}, {"_toupper", Address{0x10001010}}};
+  EXPECT_EQ(resolve(image, "toupper"), Address{0x10001000});
+  EXPECT_EQ(resolve(image, "_toupper"), Address{0x10001010});
+}
+
+TEST(Names, CoverOnlyTheCodeOfTheirFunction) {
+  const Image image = named_by("address,name\n401000,first");
+  EXPECT_EQ(enclosing_name(image, 0x401000), "first");
+  EXPECT_EQ(enclosing_name(image, image.entry), std::nullopt);
+}
+
+TEST(Names, OfAnotherBuildAreRefused) {
+  const auto map_stamped = [](std::uint32_t stamp) {
+    return fmt::format(
+        " game\n\n Timestamp is {:08x} (Mon)\n\n Preferred load address is 00400000\n"
+        " 0001:00000010  _tick@4  00401010 f  a.obj\n",
+        stamp);
+  };
+  const std::uint32_t own = Image::load(sample_path("t32.exe")).timestamp;
+  EXPECT_EQ(named_by(map_stamped(own)).names.at(0x401010), "tick");
+  EXPECT_THAT(error_of([&] { named_by(map_stamped(own + 1)); }), HasSubstr("another build"));
+}
+
 TEST(Names, BadFilesAreExplained) {
   EXPECT_THAT(error_of([] { named_by(""); }), HasSubstr("neither"));
   EXPECT_THAT(error_of([] { named_by(std::string("\xFF\xFEn\0a\0", 6)); }), HasSubstr("UTF-8"));
@@ -257,7 +385,7 @@ TEST(Names, ResolveAddressesNamesAndSlips) {
   EXPECT_THAT(error_of([&] { resolve(image, "0x100401010"); }), HasSubstr("32-bit"));
   EXPECT_EQ(resolve(fixture(), "mix"), fixture().exports.at("@mix@12"));
   EXPECT_EQ(plain_name("??1Actor@world@@UAE@XZ"), "world::Actor::~Actor");
-  EXPECT_EQ(plain_name("??$max@H@@YAHHH@Z"), "??$max@H@@YAHHH@Z");
+  EXPECT_EQ(plain_name("??$max@H@@YAHHH@Z"), "max<int>");
 }
 
 TEST(Suggest, OffersOnlyWhatIsNear) {

@@ -97,6 +97,17 @@ TEST(Process, HasTheVariablesThatTheCtypeMacrosRead) {
   EXPECT_EQ(guest.run(guest.image.exports.at("digit_bit"), {~1U}).kind, Stop::Kind::read_fault);
 }
 
+TEST(Process, RunsCodeInDataUnlessTheFileForbidsIt) {
+  for (const bool runs_data : {true, false}) {
+    Image image = program();
+    image.runs_data = runs_data;
+    for (Section& section : image.sections) section.executable = false;
+    Guest guest(image);
+    EXPECT_EQ(guest.run(image.exports.at("own_base"), {}).kind,
+              runs_data ? Stop::Kind::returned : Stop::Kind::fetch_fault);
+  }
+}
+
 TEST(StaticCopy, BehavesAsTheRuntimeOfTheImagesLinker) {
   for (const auto& [linker, expected] : {std::pair{6, 1}, {10, 25}}) {
     Image image = program();
