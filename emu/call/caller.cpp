@@ -1,5 +1,6 @@
 #include "emu/call/caller.hpp"
 
+#include "emu/cpu/stack.hpp"
 #include "emu/support/format.hpp"
 
 namespace doppel::emu {
@@ -75,10 +76,15 @@ const Stop& Caller::go_on(const Stop& first) {
     } catch (const DivideError&) {
       return stop_ = {.kind = Stop::Kind::exception, .tag = Stop::divide_error, .at = stop->at};
     } catch (const BadAccess& access) {
-      return stop_ = {Stop::Kind::read_fault, 0, stop->at, page_of(access.address)};
+      stop_ = {Stop::Kind::read_fault, 0, stop->at, page_of(access.address)};
+      stop = &stop_;
     }
   }
   if (stop->kind == Stop::Kind::read_fault || stop->kind == Stop::Kind::write_fault) {
+    // Using what lies beyond the arguments as a pointer shows that there should be more of them.
+    if (Stack::came_from_beyond(stop->page, runner_.garbage())) {
+      return stop_ = {Stop::Kind::read_fault, 0, stop->at, arena_.beyond_stack().begin};
+    }
     const std::uint32_t import = (stop->page - arena_.import_thunk(0)) / page_size;
     if (import < import_count_) return stop_ = {Stop::Kind::unknown_import, import, stop->at};
   }
@@ -166,6 +172,13 @@ std::string Caller::explain_return(const CallLayout& layout) const {
     }
     if (popped == stack + 4 && layout.kind == Convention::Kind::thiscall) {
       likely = "it is likely stdcall, or the port lacks a parameter";
+    }
+    const bool returns_small_struct =
+        layout.result.kind == Shape::Kind::aggregate && !layout.result_pointer;
+    if (returns_small_struct && popped == declared + 4) {
+      likely =
+          "it likely returns its struct through a hidden pointer; declare .returns_class() or "
+          ".member() on the convention";
     }
     return fmt::format(
         "it popped {} bytes of arguments, and {} with this port's parameters pops "

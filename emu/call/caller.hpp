@@ -84,9 +84,6 @@ class Caller {
   [[nodiscard]] Address result_area() const { return arena_.scratch().begin; }
   /// The runtime models that have answered a call.
   [[nodiscard]] std::set<std::string> models_used() const;
-  /// A function of the last run whose result may differ in its last bit from the real one's, or
-  /// null. That bit follows the run's garbage.
-  [[nodiscard]] const KnownFunction* unsure_model() const { return runner_.unsure(); }
 
   Machine machine;
 

@@ -12,9 +12,20 @@ using Kind = Convention::Kind;
 
 constexpr std::uint32_t frame_limit = 0x20000;
 
+bool is_member(const Convention& convention) {
+  return convention.is_member || convention.kind == Kind::thiscall;
+}
+
+bool gives_class(const Convention& convention, const Shape& result) {
+  return convention.result_has_constructor || result.has_constructor;
+}
+
 /// Returns whether the result goes through memory instead.
 bool place_result(const Convention& convention, CallLayout& layout) {
   const Shape result = layout.result;
+  if (convention.result_has_constructor && result.kind != Shape::Kind::aggregate) {
+    fail("returns_class() is for a struct, and the port returns none; make it return one");
+  }
   if (!convention.results.empty()) {
     if (convention.results.size() != result.words()) {
       fail("returns() names {} registers, but the port's result has {} dwords; name one for each",
@@ -24,9 +35,10 @@ bool place_result(const Convention& convention, CallLayout& layout) {
     return false;
   }
   if (result.kind == Shape::Kind::none || result.kind == Shape::Kind::floating) return false;
-  // A member function returns even a small struct through memory.
+  // Registers are only for a small struct of C, from a function that is no member.
+  const bool is_small = result.size <= 8 && std::has_single_bit(result.size);
   if (result.kind == Shape::Kind::aggregate &&
-      (result.size > 8 || !std::has_single_bit(result.size) || convention.kind == Kind::thiscall)) {
+      (!is_small || is_member(convention) || gives_class(convention, result))) {
     return true;
   }
   layout.result_registers = result.size > 4 ? std::vector{eax, edx} : std::vector{eax};
@@ -71,11 +83,11 @@ CallLayout lay_out(const Convention& convention, std::span<const Shape> argument
   };
   std::vector<Location> free = convention.locations;
   if (convention.kind == Kind::fastcall) free = {ecx, edx};
-  if (convention.kind == Kind::thiscall) {
-    if (arguments.empty() || !fits_register(arguments[0])) {
-      fail("thiscall passes the object in ECX; make it the port's first parameter");
-    }
-    free = {ecx};
+  if (convention.kind == Kind::thiscall) free = {ecx};
+  if (is_member(convention) && (arguments.empty() || !fits_register(arguments[0]))) {
+    fail("{}; make it the port's first parameter",
+         convention.kind == Kind::thiscall ? "thiscall passes the object in ECX"
+                                           : "a member function takes its object first");
   }
   if (convention.locations.size() > words) {
     fail("registers() names {} registers, but the port's arguments have {} dwords",
@@ -84,14 +96,26 @@ CallLayout lay_out(const Convention& convention, std::span<const Shape> argument
   const auto next_slot = [&] {
     return slot(static_cast<std::int32_t>(std::exchange(layout.frame_size, layout.frame_size + 4)));
   };
-  if (through_memory) layout.result_pointer = next_slot();
   std::size_t taken = 0;
-  for (const Shape& argument : arguments) {
-    const bool eligible = convention.kind == Kind::registers || fits_register(argument);
-    for (std::uint32_t word = 0; word < argument.words(); ++word) {
-      layout.words.push_back(eligible && taken < free.size() ? free[taken++] : next_slot());
+  const auto next_place = [&](bool may_use_register) {
+    return may_use_register && taken < free.size() ? free[taken++] : next_slot();
+  };
+  const auto place = [&](std::span<const Shape> shapes) {
+    for (const Shape& argument : shapes) {
+      for (std::uint32_t word = 0; word < argument.words(); ++word) {
+        layout.words.push_back(
+            next_place(convention.kind == Kind::registers || fits_register(argument)));
+      }
     }
+  };
+  // The hidden pointer follows `this`. It gets a register of fastcall only where C++ asks for it.
+  const std::size_t objects = is_member(convention) ? 1 : 0;
+  place(arguments.first(objects));
+  if (through_memory) {
+    layout.result_pointer = next_place(convention.kind == Kind::fastcall &&
+                                       (is_member(convention) || gives_class(convention, result)));
   }
+  place(arguments.subspan(objects));
   layout.left_on_return = convention.callee_pops ? 0 : layout.frame_size - 4;
   for (const Register reg : {ebx, ebp, esi, edi}) {
     if (!std::ranges::contains(convention.clobbered, reg) &&

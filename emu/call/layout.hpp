@@ -16,6 +16,7 @@ struct Shape {
 
   Kind kind = Kind::none;
   std::uint32_t size = 0;
+  bool has_constructor = false;  ///< Of an aggregate, or of one of its members.
 
   [[nodiscard]] std::uint32_t words() const { return (size + 3) / 4; }
 };

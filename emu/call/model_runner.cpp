@@ -75,7 +75,9 @@ RealArguments ModelRunner::take_reals(const KnownFunction& known, const std::uin
 void ModelRunner::give_real(const KnownFunction& known, const RealResult& result) {
   long double value = result.value;
   if (result.other) {
-    unsure_ = &known;
+    if (trace_ != nullptr && !trace_->unsure_call) {
+      trace_->unsure_call = {trace_->steps.size() - 1, known.name};
+    }
     const std::uint64_t bit = std::bit_cast<std::uint64_t>(static_cast<double>(value)) % 31;
     if ((garbage_ >> bit & 1) != 0) value = *result.other;
   }

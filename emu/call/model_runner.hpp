@@ -18,7 +18,6 @@ class ModelRunner {
   /// Forgets the last run. `garbage` picks among the results of a model that is not sure.
   void begin(std::uint32_t garbage) {
     garbage_ = garbage;
-    unsure_ = nullptr;
     if (!waiting_.empty()) [[unlikely]] {
       waiting_.clear();
     }
@@ -28,8 +27,7 @@ class ModelRunner {
   /// BadAccess, DivideError or Inexact.
   Address run(const RuntimeFunction& function, RuntimeVersion version, Address entry);
 
-  /// The last function of this run whose result could have been another double, or null.
-  [[nodiscard]] const KnownFunction* unsure() const { return unsure_; }
+  [[nodiscard]] std::uint32_t garbage() const { return garbage_; }
 
  private:
   /// A model such as `qsort`, while the guest's comparison function runs.
@@ -54,7 +52,6 @@ class ModelRunner {
   Trace* trace_;
   std::vector<Waiting> waiting_;
   std::uint32_t garbage_ = 0;
-  const KnownFunction* unsure_ = nullptr;
 };
 
 /// The registers that the step of a model reads and writes in a trace.

@@ -21,10 +21,14 @@ class Stack {
       fill(top_page_, range_.end, deep_garbage_ = garbage);
     }
     fill(low_, range_.end, garbage_ = garbage);
+    if (survey || reads_beyond_) [[unlikely]] {
+      fill_beyond();
+    }
   }
 
   /// The CPU is about to use `page`, for the first time since it last forgot its pages.
   void reach(Address page) {
+    if (page == range_.end && !std::exchange(reads_beyond_, true)) fill_beyond();
     if (!range_.contains(page) || page >= std::min(low_, top_page_)) return;
     fill(page, std::min(low_, top_page_), garbage_);
     low_ = page;
@@ -37,7 +41,22 @@ class Stack {
     return true;
   }
 
+  /// Whether a fault at `page` comes from taking a word beyond the stack's end for a pointer.
+  static bool came_from_beyond(Address page, std::uint32_t garbage) {
+    const std::uint32_t word = word_beyond(garbage);
+    return word != garbage &&
+           AddressRange{Address{word} - 0x10000, Address{word} + 0x10000}.contains(page);
+  }
+
  private:
+  /// Garbage that is noise differs there from the rest, so that a fault shows where it came from.
+  /// The values that code tests for, such as 0 and -1, stay as they are.
+  static std::uint32_t word_beyond(std::uint32_t garbage) {
+    const bool is_noise = garbage >= 0x80000000 && garbage < 0xFE000000;
+    return is_noise ? garbage ^ 0x01000000 : garbage;
+  }
+  void fill_beyond() const { fill(range_.end, range_.end + page_size, word_beyond(garbage_)); }
+
   void fill(Address begin, Address end, std::uint32_t word) const {
     std::fill_n(reinterpret_cast<std::uint32_t*>(memory_.at(begin)), (end - begin) / 4, word);
   }
@@ -65,6 +84,7 @@ class Stack {
   Address top_page_;
   Address low_;
   bool measured_ = false;
+  bool reads_beyond_ = false;  ///< Only code that does so pays for refilling that page.
   std::uint32_t garbage_ = 0;
   std::uint32_t deep_garbage_ = 0;  ///< What the top page holds below `low_`.
 };

@@ -42,6 +42,10 @@ class Arena {
   /// Holds struct results, and copies of what a port passes to original code.
   [[nodiscard]] constexpr AddressRange scratch() const { return part(0x4140000, 0x40000); }
   [[nodiscard]] constexpr AddressRange stack() const { return part(0x4200000, 0x100000); }
+  /// Garbage that follows the arguments, where a caller's frame would be. It can only be read.
+  [[nodiscard]] constexpr AddressRange beyond_stack() const {
+    return {stack().end, stack().end + page_size};
+  }
   [[nodiscard]] constexpr AddressRange heap() const { return part(0x5000000, 0x4000000); }
   [[nodiscard]] constexpr AddressRange objects() const { return part(0xA008000, 0x15000000); }
 

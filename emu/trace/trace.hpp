@@ -41,10 +41,17 @@ struct ByteComparison {
   std::uint32_t unit = 1;  ///< The bytes of a character.
 };
 
+/// A call of a model that gave one of two possible results, as the run's garbage chose.
+struct UnsureCall {
+  std::size_t step = 0;
+  std::string function;
+};
+
 struct Trace {
   std::vector<Step> steps;
   std::vector<Access> accesses;
   std::vector<ByteComparison> byte_comparisons;
+  std::optional<UnsureCall> unsure_call;  ///< The first.
   std::size_t step_limit = 2'000'000;
   bool complete = true;  ///< False if the run went on past `step_limit`.
 
@@ -66,6 +73,7 @@ struct Trace {
     steps.clear();
     accesses.clear();
     byte_comparisons.clear();
+    unsure_call.reset();
     complete = true;
   }
 };

@@ -43,6 +43,7 @@ void map_system(Memory& memory, const Arena& arena) {
   for (const AddressRange range : {arena.thread_block(), arena.runtime_state(), arena.heap()}) {
     memory.map(range, data);
   }
+  memory.map(arena.beyond_stack(), Memory::readable);
   memory.map(arena.process_block(), Memory::readable);
   fill_thread_block(memory, arena);
   map_runtime_constants(memory, arena);

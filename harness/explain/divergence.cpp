@@ -1,5 +1,6 @@
 #include "harness/explain/divergence.hpp"
 
+#include "emu/decode/enclosing_name.hpp"
 #include "emu/trace/data_flow.hpp"
 #include "harness/search/shrink.hpp"
 #include "harness/store/case_file.hpp"
@@ -21,9 +22,8 @@ std::string producing_instruction(EmulatedSide& original, const Case& values,
   const emu::Image& image = original.image;
   const Address address = trace.steps[*step].instruction->address;
   std::string text = trace.describe(trace.steps[*step]);
-  if (const auto after = image.names.upper_bound(address); after != image.names.begin()) {
-    text += fmt::format("  (in {})", std::prev(after)->second);
-  }
+  if (const auto name = emu::enclosing_name(image, address))
+    text += fmt::format("  (in {})", *name);
   if (difference.kind == Difference::Kind::way_out) {
     text += "  (its last branch; triage looks for the one that matters)";
   }

@@ -1,5 +1,7 @@
 #include "harness/judge/judge.hpp"
 
+#include "emu/call/garbage_cause.hpp"
+
 namespace doppel {
 namespace {
 
@@ -128,8 +130,12 @@ std::string Judge::explain_garbage(const Case& values, const Difference& seen) {
     if (!difference) continue;
     const auto [end, place] = finished ? emulated_->locate(*difference)
                                        : std::pair{trace.steps.size(), std::optional<emu::Place>{}};
-    if (const auto step =
-            emu::garbage_source(trace, first.trace, end, place.value_or(emu::Place{}))) {
+    const auto step = emu::garbage_source(trace, first.trace, end, place.value_or(emu::Place{}));
+    if (const std::string cause = emu::name_garbage_cause(trace, step, world_.arena);
+        !cause.empty()) {
+      return fmt::format("the original's {} depends on {}", seen.name, cause);
+    }
+    if (step) {
       const emu::Instruction& reader = *trace.steps[*step].instruction;
       source = fmt::format(
           "uninitialised stack or an unset register, read by `{}` at {}; if that is an argument, "

@@ -1,6 +1,9 @@
 #include "harness/model/types.hpp"
 
 #include <algorithm>
+#include <map>
+
+#include <algorithm>
 
 #include "emu/support/format.hpp"
 #include "harness/model/case.hpp"
@@ -56,12 +59,24 @@ std::string format_value(const Type& type, const std::uint8_t* bytes) {
   return NumberSet(type.kind, type.size).format(load_bits(bytes, type.size));
 }
 
+std::string_view internal::numbered_field(std::size_t index) {
+  static std::map<std::size_t, std::string> names;
+  return names.try_emplace(index, fmt::format("field{}", index)).first->second;
+}
+
+bool has_constructor(const Type& type) {
+  if (type.kind == Type::Kind::array) return has_constructor(type.element());
+  return type.has_constructor || std::ranges::any_of(type.fields, [](const internal::Field& field) {
+           return has_constructor(field.type());
+         });
+}
+
 emu::Shape shape_of(const Parameter& parameter) {
   using Kind = emu::Shape::Kind;
   if (parameter.passing == Parameter::Passing::nothing) return {};
   if (parameter.passing != Parameter::Passing::value) return {Kind::integer, 4};
   const Type& type = parameter.type();
-  if (type.kind > Type::Kind::pointer) return {Kind::aggregate, type.size};
+  if (type.kind > Type::Kind::pointer) return {Kind::aggregate, type.size, has_constructor(type)};
   return {type.kind == Type::Kind::floating ? Kind::floating : Kind::integer, type.size};
 }
 

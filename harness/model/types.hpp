@@ -31,6 +31,8 @@ std::vector<std::uint8_t> padding_mask(const Type& type);
 /// A scalar as a person reads it; anything else in hex.
 std::string format_value(const Type& type, const std::uint8_t* bytes);
 
+/// Whether a struct, or anything in it, has a constructor.
+bool has_constructor(const Type& type);
 emu::Shape shape_of(const Parameter& parameter);
 /// A span is two arguments: its address, then its count.
 emu::CallLayout lay_out(const Convention& convention, const internal::Signature& signature);

@@ -53,6 +53,9 @@ class Description {
   void add(const Convention& rules) {
     all(rules.kind, rules.callee_pops, rules.locations, rules.results, rules.clobbered,
         rules.frame_size, rules.return_slot);
+    // Only where they are set, so that recordings from before they existed keep their hashes.
+    if (rules.is_member || rules.result_has_constructor)
+      all(rules.is_member, rules.result_has_constructor);
   }
   /// Pointers are not followed: they may form cycles, and the schema has their objects.
   void add(const Type& type) {

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "doppel/guest/x87.hpp"
+#include "emu/call/garbage_cause.hpp"
 #include "tests/windows/guest.hpp"
 
 namespace doppel::emu {
@@ -73,12 +74,13 @@ TEST(Maths, LetsALastBitThatItCannotKnowFollowTheGarbage) {
   const double x = -0.3938661504020677384;
   Guest guest("atan", "ucrtbase.dll");
   const long double first = result_of(guest, x);
-  EXPECT_EQ(guest.caller->unsure_model()->name, "atan");
+  EXPECT_THAT(name_garbage_cause(guest.trace, {}, guest.arena),
+              testing::HasSubstr("last bit of atan"));
   guest.garbage = ~0U;
   EXPECT_THAT((std::array{first, result_of(guest, x)}),
               testing::ElementsAre(-0xC01B2FC4F02E8800p-65L, -0xC01B2FC4F02E9000p-65L));
   EXPECT_EQ(result_of(guest, 0), 0);
-  EXPECT_EQ(guest.caller->unsure_model(), nullptr);
+  EXPECT_FALSE(guest.trace.unsure_call);
 }
 
 TEST(Maths, DoesNotGuessUnderAnotherRoundingMode) {

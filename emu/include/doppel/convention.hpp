@@ -38,11 +38,27 @@ struct Convention {
   std::vector<Register> clobbered;
   std::uint32_t frame_size = 0;
   std::optional<std::uint32_t> return_slot;
+  bool is_member = false;
+  bool result_has_constructor = false;
 
   /// The result is in these registers, a dword each, from its lowest up.
   [[nodiscard]] Convention returns(std::same_as<Register> auto... registers) const {
     Convention copy = *this;
     copy.results = {registers...};
+    return copy;
+  }
+  /// The result is a struct that has a constructor in the original, so it comes back through a
+  /// hidden pointer whatever its size. Not needed if the port's struct has one too.
+  [[nodiscard]] Convention returns_class() const {
+    Convention copy = *this;
+    copy.result_has_constructor = true;
+    return copy;
+  }
+  /// The routine is a member function, and its first argument is `this`. That matters if it returns
+  /// a struct. `thiscall` implies it.
+  [[nodiscard]] Convention member() const {
+    Convention copy = *this;
+    copy.is_member = true;
     return copy;
   }
   /// The routine does not preserve these registers.

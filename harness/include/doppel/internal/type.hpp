@@ -15,8 +15,6 @@
 // It must follow compiler.hpp.
 #include <boost/pfr/core_name.hpp>
 
-
-
 namespace doppel::internal {
 
 struct Type;
@@ -47,6 +45,7 @@ struct Type {
   bool is_character = false;
   std::span<const Field> fields;
   std::string_view spelling;  ///< A record's name, inside the compiler's text for a function.
+  bool has_constructor = false;
 };
 
 template <class T>
@@ -77,16 +76,30 @@ DOPPEL_PLAIN std::uint32_t offset_in(const void* member) {
                                     reinterpret_cast<const std::byte*>(&specimen<T>()));
 }
 
+/// "field0", "field1" and so on.
+std::string_view numbered_field(std::size_t index);
+
+/// The compiler tells the names of an aggregate's fields, but not those of a class.
+template <class T>
+DOPPEL_PLAIN std::string_view field_name(std::size_t index) {
+  if constexpr (std::is_aggregate_v<T>) {
+    static constexpr auto names = boost::pfr::names_as_array<T>();
+    return names[index];
+  } else {
+    return numbered_field(index);
+  }
+}
+
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wc++26-extensions"
 #pragma GCC diagnostic ignored "-Waddress-of-packed-member"
 template <class T>
 DOPPEL_PLAIN auto fields_of() {
-  static constexpr auto names = boost::pfr::names_as_array<T>();
   const auto& [... members] = specimen<T>();
   std::size_t index = 0;
-  return std::array<Field, sizeof...(members)>{Field{
-      names[index++], offset_in<T>(&members), &type_of<std::remove_cvref_t<decltype(members)>>}...};
+  return std::array<Field, sizeof...(members)>{
+      Field{field_name<T>(index++), offset_in<T>(&members),
+            &type_of<std::remove_cvref_t<decltype(members)>>}...};
 }
 #pragma GCC diagnostic pop
 
@@ -98,6 +111,8 @@ DOPPEL_PLAIN Type describe(const T*) {
                 "doppel::ptr<T>, or bind an adapter lambda that fills the port's own struct.");
   static_assert(!std::is_same_v<T, long double>,
                 "doppel: MSVC's long double is a double. Use double in what the binding names.");
+  static_assert(!std::is_same_v<T, wchar_t> || sizeof(wchar_t) == 2,
+                "doppel: wchar_t has 4 bytes here, and the original's has 2. Use char16_t.");
   if constexpr (std::is_enum_v<T>) {
     return describe(static_cast<const std::underlying_type_t<T>*>(nullptr));
   } else if constexpr (std::is_same_v<T, bool>) {
@@ -114,12 +129,14 @@ DOPPEL_PLAIN Type describe(const T*) {
   } else if constexpr (std::is_union_v<T>) {
     return {array, sizeof(T), alignof(T), &type_of<std::uint8_t>};
   } else if constexpr (std::is_class_v<T>) {
-    static_assert(std::is_aggregate_v<T> && std::is_trivially_copyable_v<T>,
-                  "doppel: only a plain struct (public fields; no constructors, virtual functions "
-                  "or containers) can be in guest memory. Declare one with the original's layout, "
-                  "and bind an adapter lambda that converts it to the port's class.");
+    static_assert(
+        std::is_trivially_copyable_v<T>,
+        "doppel: only a plain struct (public fields; no copy constructor, destructor, "
+        "virtual functions or containers) can be in guest memory. Declare one with the "
+        "original's layout, and bind an adapter lambda that converts it to the port's class.");
     static const auto fields = fields_of<T>();
-    return {record, sizeof(T), alignof(T), nullptr, false, fields, __PRETTY_FUNCTION__};
+    return {record, sizeof(T), alignof(T),          nullptr,
+            false,  fields,    __PRETTY_FUNCTION__, !std::is_aggregate_v<T>};
   } else {
     return {unknown, sizeof(T), 1};
   }
