@@ -30,7 +30,7 @@ using enum Precision;
 struct Operands {
   Real x = 0;
   Real y = 0;
-  RuntimeVersion version{};
+  RuntimeVersion version = universal;
   std::uint16_t precision = 0;  ///< That field of the caller's x87 control word.
 };
 
@@ -201,7 +201,7 @@ RealResult evaluate(const MathsFunction& function, const RuntimeCall& call) {
   const Real ideal = function.ideal(in.x, in.y);
   if (std::isnan(ideal)) return {indefinite};
   const bool is_extreme = std::isinf(ideal) || ideal == 0;
-  if (sse2 && !(function.sse2_limit && std::fabs(in.x) >= *function.sse2_limit)) {
+  if (sse2 && (!function.sse2_limit || std::fabs(in.x) < *function.sse2_limit)) {
     return is_extreme ? RealResult{ideal} : nearest_double(ideal, sse2_error);
   }
   const bool needs_no_work = is_extreme || std::isinf(in.x) || std::isinf(in.y);
@@ -216,7 +216,7 @@ RealResult compute(const MathsFunction& function, const RuntimeCall& call) {
   if (follows_rounding && !rounds_to_nearest(*call.reals)) throw unusual_mode;
   const RealResult result = evaluate(function, call);
   const bool is_error = !std::isnormal(static_cast<double>(result.value)) && result.value != 0;
-  if (is_error && !(masks_exceptions(*call.reals) && rounds_to_nearest(*call.reals))) {
+  if (is_error && (!masks_exceptions(*call.reals) || !rounds_to_nearest(*call.reals))) {
     throw Inexact{
         "outside its domain or range, with a control word that changes what happens then"};
   }
@@ -234,7 +234,11 @@ RealResult compute_fast_pow(const RuntimeCall& call) {
 /// For functions whose result is a double that needs no rounding.
 template <double (*Function)(double)>
 RealResult exactly(const RuntimeCall& call) {
-  return {Function(static_cast<double>(call.reals->values[0]))};
+  const auto x = static_cast<double>(call.reals->values[0]);
+  // Even `fabs` used to hand a NaN back as it came, and the oldest took an infinity for an error.
+  if (std::isnan(x) && call.version < universal) return {x};
+  if (std::isinf(x) && call.version < vc4) return {Function(x), indefinite};
+  return {Function(x)};
 }
 
 template <std::signed_integral Integer>

@@ -129,8 +129,10 @@ RealResult parse_real(const RuntimeCall& call, Address end_out) {
   // The host's locale is "C", since nothing here calls setlocale.
   if (is_universal) return {std::strtod(number.c_str(), nullptr)};
   const long double value = std::strtold(number.c_str(), nullptr);
-  if (value == 0 || std::isinf(value)) return {value};
+  const bool is_zero = number.find_first_of("123456789") >= number.find('e');
+  if (is_zero || std::isinf(value)) return {value};
   if (std::fabs(value) < std::numeric_limits<double>::min()) {
+    if (value == 0 && !scanner.negative()) return {0};
     return {static_cast<double>(value), 0};  // Some of these become zero.
   }
   // Earlier runtimes work with 80 bits, and so may round a number that is nearly a tie either way.
@@ -141,6 +143,9 @@ template <class Char, bool IsSigned>
 std::uint64_t number_to_text(const RuntimeCall& call) {
   const std::uint32_t base = call.words[2];
   if (base < 2 || base > 36) throw Inexact{"with a base that is not 2 to 36"};
+  if (sizeof(Char) == 2 && call.version < RuntimeVersion::vc6) {
+    throw Inexact{"of a runtime in which it is broken"};
+  }
   // Only decimal numbers get a sign.
   const std::int64_t number = IsSigned && base == 10
                                   ? std::int64_t{static_cast<std::int32_t>(call.words[0])}

@@ -89,6 +89,9 @@ std::string print_real(double value, char conversion, std::int32_t precision, bo
     return style.is_legacy ? print({name_special(value, {"1#INF", "1#IND", "1#QNAN", "1#SNAN"}), 1})
                            : name_special(value, {"inf", "nan(ind)", "nan", "nan(snan)"});
   }
+  if (value == 0 && conversion == 'g' && keeps_point) {
+    throw Inexact{"with %#g for zero, whose digits differ between versions"};
+  }
   const Decimal exact = exact_decimal(std::fabs(value));
   if (!style.is_legacy) return print(exact);
 

@@ -83,15 +83,13 @@ class Printer {
     if (directive.width < 0) directive.flags += '-';
     if (take(".")) directive.precision = read_count();
     if (directive.precision < 0) directive.precision.reset();
-    if (dialect_.is_wsprintf) {
-      directive.is_long = take("l");
-    } else if ((call_.version >= RuntimeVersion::vc4 && take("I64")) ||
-               (call_.version >= RuntimeVersion::vc2005 && take("ll"))) {
+    directive.is_long = format_.compare(at_, 2, "ll") != 0 && take("l");
+    if (dialect_.is_wsprintf || directive.is_long) return directive;
+    if ((call_.version >= RuntimeVersion::vc4 && take("I64")) ||
+        (call_.version >= RuntimeVersion::vc2005 && take("ll"))) {
       directive.size = 8;
     } else if (take("h")) {
       directive.size = 2;
-    } else {
-      directive.is_long = take("l");
     }
     return directive;
   }

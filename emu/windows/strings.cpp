@@ -74,13 +74,18 @@ std::uint32_t sign_of(std::int32_t number) {
   return static_cast<std::uint32_t>(std::clamp(number, -1, 1));
 }
 
-/// Gives -1, 0 or 1, except that the versions from `First` to `Last` give the difference itself.
-template <class Char, Compare How, bool Counted, RuntimeVersion First = RuntimeVersion{},
-          RuntimeVersion Last = RuntimeVersion{}>
+/// Gives -1, 0 or 1.
+template <class Char, Compare How, bool Counted>
 std::uint64_t compare(Call call) {
-  const std::int32_t result = difference<Char>(call, How, Counted ? call.words[2] : no_limit);
-  const bool gives_difference = call.version >= First && call.version <= Last;
-  return gives_difference ? static_cast<std::uint32_t>(result) : sign_of(result);
+  return sign_of(difference<Char>(call, How, Counted ? call.words[2] : no_limit));
+}
+
+/// The same, except that the versions from `First` to `Last` give the difference itself.
+template <class Char, Compare How, bool Counted, RuntimeVersion First, RuntimeVersion Last>
+std::uint64_t compare(Call call) {
+  if (call.version < First || call.version > Last) return compare<Char, How, Counted>(call);
+  return static_cast<std::uint32_t>(
+      difference<Char>(call, How, Counted ? call.words[2] : no_limit));
 }
 
 /// The place of a character in the order in which Windows sorts English text.

@@ -60,6 +60,7 @@ TEST(Maths, GivesTheIndefiniteOutsideItsDomain) {
     const auto result = static_cast<double>(result_of("acos", library, 2));
     EXPECT_EQ(std::bit_cast<std::uint64_t>(result), 0xFFF8000000000000) << library;
   }
+  EXPECT_TRUE(std::signbit(result_of("fabs", "msvcr71.dll", -NAN)));
   EXPECT_TRUE(std::isnan(result_of("fmod", "msvcr120.dll", 1, INFINITY)));
   EXPECT_EQ(result_of("fmod", "ucrtbase.dll", 1, INFINITY), 1);
 }
