@@ -6,6 +6,8 @@ target_include_directories(doppel_probes PRIVATE ${PROJECT_SOURCE_DIR})
 foreach(probe pc switch cmpf cmpd cmp1 cmp2 cmp4 cmp8 const_cmp1 const_cmp2 const_cmp4 const_cmp8)
   target_link_options(doppel_probes INTERFACE LINKER:--wrap=__sanitizer_cov_trace_${probe})
 endforeach()
+# Clang's sanitizer runtime refers to the probes weakly, which alone would not link them in.
+target_link_options(doppel_probes INTERFACE LINKER:--undefined=__wrap___sanitizer_cov_trace_pc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 set(commands ${sources})
