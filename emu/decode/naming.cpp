@@ -70,10 +70,12 @@ bool is_irregular(const Instruction& instruction, std::span<const std::uint8_t> 
       (instruction.flow != Flow::next || instruction.is(Op::enter, Op::leave, Op::bswap)))
     return true;
   if (instruction.compares_into_mask() && bytes.back() >= 8) return true;
-  const bool is_far = instruction.is(Op::jmp, Op::call) && instruction.operands[0].size > 4;
-  // F6 and F7 have a second, undocumented, encoding of `test`.
+  // Capstone names the far jump and call of FF as it does the near ones. F6 and F7 have a second,
+  // undocumented, encoding of `test`.
   const std::span<const std::uint8_t> rest = bytes.subspan(prefixes.size());
-  if (is_far || ((rest[0] | 1) == 0xF7 && (rest[1] & 0x38) == 0x08)) return true;
+  const std::uint32_t extension = rest.size() > 1 ? rest[1] >> 3 & 7U : 0;
+  if (rest[0] == 0xFF && (extension == 3 || extension == 5)) return true;
+  if ((rest[0] == 0xF6 || rest[0] == 0xF7) && extension == 1) return true;
 
   const std::int32_t repeats = (has(0xF2) ? 1 : 0) + (has(0xF3) ? 1 : 0);
   if (instruction.uses_fpu) {

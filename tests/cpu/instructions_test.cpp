@@ -53,6 +53,7 @@ TEST_P(Instructions, ThatAreNotExactStopTheMachineByName) {
            {"0F3802C0", "`phaddd`"},
            {"0F0FC19E", "`pfadd`"},
            {"0F0E", "`femms`"},
+           {"FF19", "`call`, which doppel cannot run exactly in this form"},  // A far one.
            {"E1FE", "`loope`"},
            {"0FA2", "`cpuid`, whose result differs between CPUs"},
            {"0F31", "`rdtsc`, whose result differs"},
