@@ -1,5 +1,6 @@
 // Runs every allowed form of every instruction in a machine and on the host, and compares all that
 // they leave. DOPPEL_CPU_ROUNDS makes the run longer, and DOPPEL_CPU_SEED another one.
+// DOPPEL_CPU_ONLY keeps it to the forms whose description has that text.
 
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
@@ -7,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <ranges>
 
 #include "tests/cpu/host.hpp"
 #include "tests/cpu/trial.hpp"
@@ -63,6 +65,13 @@ std::string differences(const CpuState& before, const CpuState& host, const CpuS
   return text;
 }
 
+/// ST(0), which a store has popped, and so is in no difference.
+std::string inputs_of(const Instruction& instruction, const CpuState& before) {
+  if (group_of(instruction.op) != OpGroup::x87) return {};
+  return fmt::format("\n  st0 was {:02X}, under control word {:04X}",
+                     fmt::join(before.x87.stack[0] | std::views::reverse, ""), before.x87.control);
+}
+
 /// Analyses rely on `Instruction::writes`, so it is checked too.
 std::string undeclared_writes(const Instruction& instruction, const CpuState& before,
                               const CpuState& after) {
@@ -100,7 +109,7 @@ class Hardware : public testing::Test {
     clear_undefined(instruction, before, on_host);
     clear_undefined(instruction, before, in_machine);
     if (on_host == in_machine) return undeclared_writes(instruction, before, on_host);
-    return differences(before, on_host, in_machine);
+    return differences(before, on_host, in_machine) + inputs_of(instruction, before);
   }
 
   /// Tries one encoding in many states. Returns the first difference.
@@ -135,12 +144,13 @@ bool is_tested_elsewhere(const Instruction& instruction) {
 
 TEST_F(Hardware, GivesWhatTheMachineDoesForEveryAllowedForm) {
   const std::uint64_t rounds = from_environment("DOPPEL_CPU_ROUNDS", 1);
+  const char* const only = std::getenv("DOPPEL_CPU_ONLY");
   std::set<Op> seen;
   std::size_t forms = 0;
   for (const auto& [form, encodings] : allowed_forms()) {
     const Instruction sample = decode(encodings[0].with({}), Rig::entry).value();
     seen.insert(sample.op);
-    if (is_tested_elsewhere(sample)) continue;
+    if (is_tested_elsewhere(sample) || (only != nullptr && !form.contains(only))) continue;
     ++forms;
     const std::uint32_t states = sample.uses_fpu ? 30 : 12;
     const std::uint64_t goal = completed + 2 * rounds * states;

@@ -233,6 +233,11 @@ bool can_be_aimed(const Instruction& instruction) {
   return std::ranges::all_of(instruction.operands, [&](const Operand& operand) {
     if (operand.kind != Operand::Kind::memory || !(operand.read || operand.written)) return true;
     if (!operand.base) return !operand.index && Address{operand.value} == operand_area;
+    // Aiming with ESP moves the stack too, and that has to stay inside the state.
+    if (operand.base == Register::esp && instruction.is(Op::push, Op::pop, Op::call)) {
+      const auto displacement = static_cast<std::int32_t>(operand.value);
+      return !operand.index && displacement >= -64 && displacement <= 64;
+    }
     const bool holds_bit_number = instruction.is(Op::bt, Op::btc, Op::btr, Op::bts) &&
                                   instruction.operands[1].kind == Operand::Kind::general_register &&
                                   instruction.operands[1].reg == operand.base;

@@ -89,6 +89,12 @@ void clear_undefined(const Instruction& instruction, const CpuState& before, Cpu
     after.eflags &= ~flag::arithmetic;
     std::memset(in_memory ? static_cast<void*>(memory()) : &after[target.reg], 0, target.size);
   }
+  if (instruction.op == Op::fistp && target.size == 8) {
+    constexpr std::uint32_t invalid_operation = 1;
+    long double stored = 0;
+    std::memcpy(&stored, before.x87.stack[0].data(), before.x87.stack[0].size());
+    if (stored == -0x1p63L) after.x87.status &= ~invalid_operation;
+  }
   if (instruction.is(Op::fnstenv, Op::fnsave)) {
     const std::size_t size =
         instruction.op == Op::fnsave ? sizeof(X87State) : offsetof(X87State, stack);
