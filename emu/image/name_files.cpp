@@ -188,6 +188,20 @@ class CsvTable {
   std::vector<std::string> columns_;
 };
 
+/// The last line of the row that starts at `first`: a cell in quotes may hold line breaks. A quote
+/// that is not closed soon is a stray one.
+std::size_t end_of_row(Lines lines, std::size_t first) {
+  constexpr std::size_t most_lines = 100;
+  bool quoted = false;
+  for (std::size_t row = first; row < std::min(lines.size(), first + most_lines); ++row) {
+    for (std::size_t at = 0; at < lines[row].size(); at += lines[row][at] == '\\' ? 2 : 1) {
+      if (lines[row][at] == '"') quoted = !quoted;
+    }
+    if (!quoted) return row;
+  }
+  return first;
+}
+
 bool is_comment(std::string_view line) { return line.starts_with('#') || line.starts_with("//"); }
 
 }  // namespace
@@ -219,8 +233,12 @@ std::vector<NamedOffset> parse_names(std::string_view text, std::string_view fil
     const std::string_view line = trim(lines[i]);
     if (line.starts_with(timestamp)) check_timestamp(line.substr(timestamp.size()), file, image);
     if (line.starts_with(load_address)) {
-      const auto base = parse_hex(line.substr(load_address.size()));
-      if (!base) fail("{} is the map of a 64-bit program; give that of the 32-bit build", file);
+      const std::string_view address = line.substr(load_address.size());
+      const auto base = parse_hex(address);
+      if (!base) {
+        fail("{}, line {}: {:?} is no 32-bit address; give the map of the 32-bit build", file,
+             i + 1, address);
+      }
       return read_linker_map(lines, *base);
     }
     if (line.starts_with("Address") && line.contains("Align Out")) return read_lld_map(lines);
@@ -230,8 +248,10 @@ std::vector<NamedOffset> parse_names(std::string_view text, std::string_view fil
     Rows rows;
     for (std::size_t row = i + 1; row < lines.size(); ++row) {
       if (is_comment(trim(lines[row]))) continue;
-      table->read(lines[row], fmt::format("{}, line {}", file, row + 1), image.preferred_base,
-                  rows);
+      const std::size_t last = end_of_row(lines, row);
+      table->read({lines[row].begin(), lines[last].end()},
+                  fmt::format("{}, line {}", file, row + 1), image.preferred_base, rows);
+      row = last;
     }
     if (table->later_rows_win()) std::ranges::reverse(rows);
     return rows;

@@ -281,6 +281,7 @@ TEST(Names, ComeFromEachToolsFormat) {
            "                0x00401010                Actor::move(int)\n",
            "Linker script and memory map\n   0x0000000000401010    __ZN5Actor4moveEi\n",
            "Name,Location\nparam_1,Stack[0x4]:4\nthis,ECX:4\nActor::move,00401010\n",
+           "Name,Comment,Location\nActor::move,\"two\nlines\",00401010\n",
            "address,name\n401010,old\n  # 401020,gone\n401010,Actor::move\n",
            R"("Name","Location","Type","Namespace","Source")"
            "\n"
