@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(doppel VERSION 0.1.0 LANGUAGES CXX)
+project(doppel VERSION 0.2.0 LANGUAGES CXX)
 
 option(DOPPEL_BUILD_PORTS "Build the shipped ports and build/bin/doppel" ${PROJECT_IS_TOP_LEVEL})
 option(DOPPEL_BUILD_TESTS "Build doppel's own tests" ${PROJECT_IS_TOP_LEVEL})

@@ -33,13 +33,35 @@ function(doppel_require_one_compiler target)
   doppel_require_compiler(C)
 endfunction()
 
+# Puts a gap after each of TARGET's variables. A real address sanitizer does that already.
+function(doppel_part_variables target)
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  if("${options} ${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}" MATCHES
+     "-fsanitize=[a-z,-]*(address|thread|memory)")
+    return()
+  endif()
+  set(GNU --param=asan-globals=1 --param=asan-stack=0 --param=asan-instrument-reads=0
+          --param=asan-instrument-writes=0 --param=asan-memintrin=0 --param=asan-instrument-allocas=0
+          -fno-sanitize-address-use-after-scope)
+  set(Clang instrument-reads instrument-writes instrument-atomics instrument-dynamic-allocas
+            instrument-byval stack)
+  list(TRANSFORM Clang REPLACE ".+" "-mllvm=-asan-\\0=0")
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=kernel-address;${${CMAKE_CXX_COMPILER_ID}}>")
+endfunction()
+
 # Checks TARGET for undefined behaviour, and shows its edges and comparisons to the search.
 function(doppel_instrument target)
   # A plain enum may hold any value in the original, so that check is off. Without contraction,
   # a*b+c rounds twice, as it does in the original. Merged checks would blame the wrong line.
   set(both -fsanitize=undefined,float-cast-overflow -fno-sanitize=enum -fno-sanitize-recover=all
            -ffp-contract=off)
-  set(GNU -g1 -fstrict-flex-arrays=1 -fno-crossjumping -fno-tree-tail-merge -fno-ipa-icf
+  # As calls, their operands reach the search.
+  foreach(function strcmp strncmp strcasecmp strncasecmp strstr memcmp)
+    list(APPEND both -fno-builtin-${function})
+  endforeach()
+  set(GNU -g1 -fzero-init-padding-bits=all -fstrict-flex-arrays=1 -fno-crossjumping -fno-tree-tail-merge -fno-ipa-icf
           -fsanitize-coverage=trace-pc,trace-cmp)
   set(Clang -gline-tables-only -fno-sanitize-merge
             -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
@@ -47,6 +69,8 @@ function(doppel_instrument target)
     "$<$<COMPILE_LANGUAGE:C,CXX>:${both};${${CMAKE_CXX_COMPILER_ID}}>")
   target_link_options(${target} PUBLIC -fsanitize=undefined)
   target_link_libraries(${target} PUBLIC doppel::probes)
-  # Sources may be added after this call.
-  cmake_language(EVAL CODE "cmake_language(DEFER CALL doppel_require_one_compiler [[${target}]])")
+  # Sources and options may be added after this call.
+  foreach(step doppel_require_one_compiler doppel_part_variables)
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL ${step} [[${target}]])")
+  endforeach()
 endfunction()

@@ -10,7 +10,7 @@ endforeach()
 install(DIRECTORY emu/include/ harness/include/ DESTINATION include)
 install(EXPORT doppel-targets NAMESPACE doppel:: DESTINATION ${package})
 configure_file(cmake/doppel-config.cmake.in package/doppel-config.cmake @ONLY)
-write_basic_package_version_file(package/doppel-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(package/doppel-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package})
 install(FILES cmake/compiler.cmake cmake/routine_tests.cmake
               cmake/suite.cmake DESTINATION ${package})

@@ -7,6 +7,33 @@ function(doppel_port target)
   doppel_instrument(${target})
 endfunction()
 
+# Nothing refers to a binding, so a linker would leave those in a static library out. This gives
+# BINDINGS the objects of every library under TARGET that can hold some: one that links the harness.
+function(doppel_keep_bindings bindings target)
+  set(links_harness FALSE)
+  get_target_property(libraries ${target} LINK_LIBRARIES)
+  foreach(library IN LISTS libraries)
+    if(library MATCHES "^doppel(::|_)harness$")
+      set(links_harness TRUE)
+    elseif(TARGET ${library} AND NOT library IN_LIST ARGN)
+      doppel_keep_bindings(${bindings} ${library} ${target} ${ARGN})
+      if(library_links_harness)
+        set(links_harness TRUE)
+      endif()
+    endif()
+  endforeach()
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "INTERFACE_LIBRARY")
+    get_target_property(libraries ${target} INTERFACE_LINK_LIBRARIES)
+    if(libraries MATCHES "doppel(::|_)harness")
+      set(links_harness TRUE)
+    endif()
+  elseif(links_harness AND type MATCHES "STATIC|OBJECT" AND NOT target STREQUAL bindings)
+    target_sources(${bindings} INTERFACE $<TARGET_OBJECTS:${target}>)
+  endif()
+  set(library_links_harness ${links_harness} PARENT_SCOPE)
+endfunction()
+
 # doppel_add_bindings(NAME SOURCES file... [LIBRARIES target...] [CORPUS folder]
 #                     [ORIGINALS folder...]): ports and bindings, to link into a suite or a test.
 function(doppel_add_bindings name)
@@ -31,6 +58,8 @@ function(doppel_add_bindings name)
   target_link_libraries(${name} PUBLIC doppel::harness ${arg_LIBRARIES})
   # Bindings register themselves, so whatever links this, however indirectly, gets the objects.
   target_sources(${name} INTERFACE $<TARGET_OBJECTS:${name}>)
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
+                            CALL doppel_keep_bindings [[${name}]] [[${name}]])")
 endfunction()
 
 # doppel_add_suite(NAME [NO_TESTS] <the arguments of doppel_add_bindings>): a program with all of

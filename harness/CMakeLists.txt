@@ -1,5 +1,5 @@
 # What instrumented port code calls. Whatever links a port needs it, with the harness or without.
-add_library(doppel_probes STATIC probes/probes.cpp)
+add_library(doppel_probes STATIC probes/probes.cpp probes/gaps.cpp)
 add_library(doppel::probes ALIAS doppel_probes)
 set_target_properties(doppel_probes PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(doppel_probes PRIVATE ${PROJECT_SOURCE_DIR})
@@ -8,6 +8,12 @@ foreach(probe pc switch cmpf cmpd cmp1 cmp2 cmp4 cmp8 const_cmp1 const_cmp2 cons
 endforeach()
 # Clang's sanitizer runtime refers to the probes weakly, which alone would not link them in.
 target_link_options(doppel_probes INTERFACE LINKER:--undefined=__wrap___sanitizer_cov_trace_pc)
+
+foreach(function strcmp strncmp strcasecmp strncasecmp strstr memcmp)
+  target_link_options(doppel_probes INTERFACE LINKER:--wrap=${function})
+endforeach()
+# A library that is linked after this one calls them too.
+target_link_options(doppel_probes INTERFACE LINKER:--undefined=__wrap_strcmp)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 set(commands ${sources})

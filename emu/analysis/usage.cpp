@@ -64,6 +64,9 @@ const Usage& UsageAnalysis::of(Address function, int depth) {
   for (const auto& [address, before] : frames) {
     const Instruction& instruction = flow.instructions.at(address);
     Frame frame = before;
+    const Value& ebp = before[Register::ebp];
+    usage.stack_pointers[address] = {
+        before.esp(), ebp.kind == Value::Kind::stack ? std::optional(ebp.offset) : std::nullopt};
     UsageTracker(*this, depth, frame, usage).run(instruction);
     for (const Address next : flow.successors(instruction)) {
       const auto after = frames.find(next);

@@ -23,6 +23,12 @@ struct Usage {
   std::optional<Frame> exit;               ///< At its returns, if it has any.
   std::set<std::uint32_t> popped;          ///< By each return.
   std::map<Address, ImportCall> imports;
+  /// Offsets from the entry's ESP. EBP has one only while it points into the stack.
+  struct StackPointers {
+    std::uint32_t esp;
+    std::optional<std::uint32_t> ebp;
+  };
+  std::map<Address, StackPointers> stack_pointers;  ///< Before each instruction.
   /// All its code was found, and the stack's depth agrees on every path and at every return.
   bool coherent = true;
 

@@ -331,6 +331,7 @@ class Machine::Core {
     const bool writable = self.memory_.allows_writes(page);
     self.wrote_to_code_ |= writable && self.inspector.code.has_loaded(page);
     self.stack_.reach(page);
+    self.memory_.note_use(page);
     *entry = {
         .paddr = page.value,
         .perms = writable ? static_cast<uc_prot>(UC_PROT_READ | UC_PROT_WRITE) : UC_PROT_READ};

@@ -36,7 +36,8 @@ __attribute__((target_clones("avx512f", "avx2", "default"))) std::uint32_t diffe
         (left[0] ^ right[0]) | (left[1] ^ right[1]) | (left[2] ^ right[2]) | (left[3] ^ right[3]);
     const auto half = __builtin_shufflevector(difference, difference, 0, 1, 2, 3) |
                       __builtin_shufflevector(difference, difference, 4, 5, 6, 7);
-    const auto quarter = __builtin_shufflevector(half, half, 0, 1) | __builtin_shufflevector(half, half, 2, 3);
+    const auto quarter =
+        __builtin_shufflevector(half, half, 0, 1) | __builtin_shufflevector(half, half, 2, 3);
     stripes |= static_cast<std::uint32_t>((quarter[0] | quarter[1]) != 0) << stripe;
     left += 4;
     right += 4;
@@ -85,6 +86,12 @@ void Memory::map(AddressRange range, std::uint8_t rights) {
   });
 }
 
+void Memory::report_first_use(AddressRange range) {
+  for_each_page(range.begin, range.size(), [&](Address part, std::uint32_t) {
+    pages_.data()[part.value / page_size] |= unused;
+  });
+}
+
 bool Memory::is_readable(Address address, std::uint32_t size) const {
   for (std::uint64_t at = address.value; at < std::uint64_t{address.value} + size;
        at = (at / page_size + 1) * page_size) {
@@ -95,12 +102,14 @@ bool Memory::is_readable(Address address, std::uint32_t size) const {
 
 std::span<const std::uint8_t> Memory::for_reading(Address address, std::uint32_t size) const {
   if (!is_readable(address, size)) throw BadAccess{address};
+  for_each_page(address, size, [&](Address part, std::uint32_t) { note_use(part); });
   return {at(address), size};
 }
 
 std::span<std::uint8_t> Memory::for_writing(Address address, std::uint32_t size) {
   for_each_page(address, size, [&](Address part, std::uint32_t) {
     if (!watch(part)) throw BadAccess{part};
+    note_use(part);
   });
   return {at(address), size};
 }

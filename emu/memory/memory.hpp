@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "emu/memory/arena.hpp"
+#include "emu/memory/heap_ledger.hpp"
 #include "emu/memory/mapping.hpp"
 #include "emu/support/bytes.hpp"
 
@@ -115,8 +116,22 @@ class Memory {
   /// Appends, for each byte in `range` that differs from the starting state, its address and value.
   void log_changes(AddressRange range, std::vector<std::uint8_t>& log) const;
 
+  /// Has the first access by guest code to each page of `range` listed in `first_used`.
+  void report_first_use(AddressRange range);
+  void note_use(Address address) const {
+    std::uint8_t& flags = pages_.data()[address.value / page_size];
+    if ((flags & unused) == 0) [[likely]]
+      return;
+    flags ^= unused;
+    first_used.push_back(page_of(address));
+  }
+
+  mutable std::vector<Address> first_used;
+  HeapLedger heap;
+
  private:
   static constexpr std::uint8_t watched = 16;
+  static constexpr std::uint8_t unused = 32;
   struct WatchedPage {
     Address page;
     std::uint32_t idle_runs = 0;

@@ -25,6 +25,10 @@ struct Step {
   std::array<double, 2> floats{};            ///< ST(0) and ST(1), or its two SSE registers.
   std::uint32_t first_access = 0;
   std::uint32_t access_count = 0;
+
+  [[nodiscard]] Address esp() const {
+    return Address{registers[static_cast<std::size_t>(Register::esp)]};
+  }
 };
 
 /// What a model such as `strcmp` or `strstr` compared, where no instruction shows it.

@@ -5,43 +5,58 @@
 namespace doppel::emu {
 namespace {
 
-// The heap never reuses a block, so both sides get the same addresses for the same requests. A
-// header holds the block's size and whether it was freed, which makes both part of the outcome.
-constexpr std::uint32_t header_size = 8;
+constexpr std::uint32_t header_size = sizeof(BlockHeader);
+
+/// Of a block, or of an object that the run began with. Throws BadAccess if it is freed already.
+std::uint32_t size_while_alive(const RuntimeCall& call, Address block) {
+  if (call.arena.heap().contains(block)) {
+    const auto header = call.peek<BlockHeader>(block - header_size);
+    if (header.is_freed != 0) throw BadAccess{block};
+    return header.size;
+  }
+  if (std::ranges::contains(call.memory.heap.freed, block, &AddressRange::begin))
+    throw BadAccess{block};
+  return call.memory.heap.size_of_object(block);
+}
 
 }  // namespace
 
 std::uint32_t allocate(const RuntimeCall& call, std::uint64_t size, std::uint8_t filler) {
-  const Address used_at = call.arena.runtime_state().begin + 4;
-  const std::uint32_t used = call.get(used_at);
-  if (size + 2ULL * header_size > call.arena.heap().size() - used) return 0;
+  HeapLedger& ledger = call.memory.heap;
+  const std::uint32_t used = call.get(heap_used(call.arena));
+  if (++ledger.requests == ledger.failing_request ||
+      size + 2ULL * header_size > call.arena.heap().size() - used)
+    return 0;
+  const BlockHeader header{static_cast<std::uint32_t>(size), 0};
   const Address block = call.arena.heap().begin + used + header_size;
-  const auto bytes = static_cast<std::uint32_t>(size);
-  call.put(used_at, used + header_size + round_up(bytes, header_size));
-  call.put(block - header_size, bytes);
-  call.fill(block, filler, bytes);
+  call.put(heap_used(call.arena), used + header.span());
+  call.put(block - header_size, header);
+  call.fill(block, filler, header.size);
   return block.value;
 }
 
 std::uint64_t release(const RuntimeCall& call) {
   const Address block = call.pointer(0);
   if (!block) return 0;
+  const std::uint32_t size = size_while_alive(call, block);
+  call.memory.heap.freed.push_back({block, block + size});
   if (call.arena.heap().contains(block)) {
-    if (call.get(block - 4) != 0) throw BadAccess{block};
-    call.put(block - 4, std::uint32_t{1});
+    call.put(block - header_size, BlockHeader{size, 1});
   } else {
-    // One of the case's own objects: a running hash makes what was freed part of the outcome.
-    const Address freed_at = call.arena.runtime_state().begin + 8;
-    call.put(freed_at, call.get(freed_at) * 31 + block.value);
+    const Address hash = freed_objects_hash(call.arena);
+    call.put(hash, call.get(hash) * 31 + block.value);
   }
   return 0;
 }
 
 std::uint64_t reallocate(const RuntimeCall& call) {
   const Address old = call.pointer(0);
+  if (!old) return allocate(call, call.words[1]);
+  if (call.words[1] == 0) return release(call);
+  const std::uint32_t size = size_while_alive(call, old);
   const Address block{allocate(call, call.words[1])};
-  if (!old || !block) return block.value;
-  call.copy(block, old, std::min(call.words[1], call.get(old - header_size)));
+  if (!block) return 0;
+  call.copy(block, old, std::min(call.words[1], size));
   release(call);
   return block.value;
 }

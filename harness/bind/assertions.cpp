@@ -21,6 +21,10 @@ Assertion try_case(std::string_view routine, std::string_view inputs) {
     Pair pair(test_project().subject(routine));
     const Case values = parse_case(pair.world, inputs, routine).values;
     const Judgement judgement = pair.judge(values);
+    if (const Lines objections = pair.judge.objections();
+        judgement.agrees() && !objections.empty()) {
+      return {false, fmt::format("{}: inconclusive: {}", routine, objections.front())};
+    }
     if (judgement.agrees()) return {true, fmt::format("{} agrees", routine)};
     if (!judgement.diverges()) {
       return {false,

@@ -173,6 +173,30 @@ RoutineBuilder& RoutineBuilder::never(Address branch, Address destination, const
   return *this;
 }
 
+RoutineBuilder& RoutineBuilder::always(Address address, bool holds, const char* reason) {
+  return never(address, Routine::outcome_of(!holds), reason);
+}
+
+RoutineBuilder& RoutineBuilder::jumps(Address address, std::initializer_list<Address> targets) {
+  routine_->jumps[address].insert(targets);
+  return *this;
+}
+
+RoutineBuilder& RoutineBuilder::library(Address address, const char* reason) {
+  routine_->library_code[address] = reason;
+  return *this;
+}
+
+RoutineBuilder& RoutineBuilder::constant(Address address, std::uint32_t size) {
+  routine_->constants.push_back({address, address + size});
+  return *this;
+}
+
+RoutineBuilder& RoutineBuilder::ignores(const char* name) {
+  routine_->ignored.emplace_back(name);
+  return *this;
+}
+
 RoutineBuilder& RoutineBuilder::coverage_floor(std::uint32_t percent, const char* reason) {
   routine_->coverage_floor = percent;
   routine_->floor_reason = reason;

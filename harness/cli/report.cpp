@@ -34,7 +34,17 @@ class Report final : public RoutineCommand {
         !fs::is_character_file(output_)) {
       fail("--output and --junit both name {}; give each its own file", output_.string());
     }
-
+    // Any of the suite's inputs, whether or not this run reads it.
+    protect_input(program_path());
+    for (const Original& original : project.suite.originals) {
+      for (const fs::path& path : {project.path_of(original), project.usual_path_of(original)})
+        protect_input(path);
+    }
+    for (const Routine& routine : project.suite.routines) {
+      const fs::path corpus = project.corpus_of(routine);
+      for (const fs::path& path : saved_cases(corpus)) protect_input(path);
+      for (const char* name : {"recording.json", "equivalent.txt"}) protect_input(corpus / name);
+    }
     return project.suite.select(words_);
   }
 

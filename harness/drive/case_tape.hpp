@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,8 @@ class CaseTape {
     for (std::size_t index = 0; index < values.buffers.size(); ++index) {
       write(last_.buffers[index], values.buffers[index]);
     }
+    if (!values.patches.empty() || values.failing_allocation != 0)
+      extras_[count_] = {values.patches, values.failing_allocation};
     ++count_;
   }
 
@@ -36,12 +39,16 @@ class CaseTape {
     for (std::size_t index = 0; index < count_; ++index) {
       read(next, values.bytes);
       for (Bytes& buffer : values.buffers) read(next, buffer);
+      const auto extras = extras_.find(index);
+      std::tie(values.patches, values.failing_allocation) =
+          extras != extras_.end() ? extras->second : Extras{};
       if (!visit(values)) return;
     }
   }
 
  private:
   using Bytes = std::vector<std::uint8_t>;
+  using Extras = std::pair<std::vector<Patch>, std::uint32_t>;
   static constexpr std::size_t line = 32;
 
   void put(std::size_t number) {
@@ -76,6 +83,7 @@ class CaseTape {
   }
 
   Bytes tape_;
+  std::map<std::size_t, Extras> extras_;  ///< Of the few cases that have any.
   Case last_;
   std::size_t count_ = 0;
 };

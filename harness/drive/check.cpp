@@ -99,13 +99,9 @@ void search(Checker& checker, Generator& generator, Steering::Aim aim) {
   }
 }
 
-std::string describe_gap(Checker& checker, const Coverage& coverage) {
-  const auto gap =
-      std::ranges::find_if(coverage.not_taken, [&](const Coverage::Direction& direction) {
-        return coverage.covered.contains(direction.first);
-      });
-  if (gap == coverage.not_taken.end()) return fmt::format("{} never ran", *coverage.missed.begin());
-  const auto [branch, destination] = *gap;
+std::string describe_gap(Checker& checker, const Coverage& coverage,
+                         const Coverage::Direction& gap) {
+  const auto [branch, destination] = gap;
   Random random(0);
   Steering steering(checker.pair, random);
   std::set<std::string> compared;
@@ -115,9 +111,8 @@ std::string describe_gap(Checker& checker, const Coverage& coverage) {
     if (compared.size() == 3) break;
   }
   return fmt::format(
-      "not all of its code ran: `{}` at {} never went to {}{}",
-      coverage.flow.instructions.at(branch).text, checker.pair.subject.image->describe(branch),
-      destination,
+      "not all of its code ran: `{}` at {} {}{}", coverage.flow.instructions.at(branch).text,
+      checker.pair.subject.image->describe(branch), describe_untaken(destination),
       compared.empty() ? "" : fmt::format("; it compared {}", fmt::join(compared, ", ")));
 }
 
@@ -129,13 +124,31 @@ void explain_missing_code(Checker& checker) {
       (coverage.missed.empty() && coverage.not_taken.empty()) ||
       coverage.counts().reach(checker.pair.subject.routine.coverage_floor))
     return;
-  result.object(describe_gap(checker, coverage));
+  const auto gap =
+      std::ranges::find_if(coverage.not_taken, [&](const Coverage::Direction& direction) {
+        return coverage.covered.contains(direction.first);
+      });
+  const bool has_gap = gap != coverage.not_taken.end();
+  result.object(has_gap ? describe_gap(checker, coverage, *gap)
+                        : fmt::format("{} never ran", *coverage.missed.begin()));
   if (result.out_of_domain > 0)
     result.object("cases were out of domain where " + result.out_of_domain_reason);
+  if (!result.excused.empty()) result.object("cases that differ on purpose cover nothing");
+  std::string line = ".unreachable(begin, end, \"why\")";
+  if (has_gap) {
+    const auto [branch, destination] = *gap;
+    line = Routine::is_outcome(destination)
+               ? fmt::format(".always({}, {}, \"why\")", branch,
+                             destination != Routine::outcome_of(true))
+               : fmt::format(".never({}, {}, \"why\")", branch, destination);
+    if (const auto helper = coverage.helper_of.find(branch); helper != coverage.helper_of.end()) {
+      line += fmt::format(
+          "; or, if the port does not replace the helper that this is in, .library({}, \"why\")",
+          helper->second);
+    }
+  }
   result.object(
-      "widen the domain or declare the globals it reads; if no input can get there, declare it "
-      "with "
-      ".unreachable(begin, end, reason) or .never(branch, destination, reason)");
+      "widen the domain or declare the globals it reads; if no input can get there, add " + line);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ class Recorder {
       : pair_(pair), schema_(pair.schema), options_(options), simplest_(schema_.simplest()) {
     file.routine = pair.subject.routine.name;
     file.header = {pair.entry, schema_.find_scalar("rand.seed") != nullptr,
-                   pair.subject.image->sha256};
+                   pair.subject.image->sha256, schema_.chain_depth};
     file.binding = fingerprint_of(schema_, pair.subject.original);
   }
 
@@ -34,7 +34,16 @@ class Recorder {
     const Judgement judgement = pair_.judge(values);
     if (judgement.diverges() && !divergence) divergence = shrink_and_explain(pair_, values);
     if (!judgement.passes()) return;
-    const Outcome outcome = pair_.judge.differ.without_garbage(pair_.run(*pair_.original, values));
+    // A recording is played with nothing scrambled.
+    const std::optional<Scramble> scramble = std::exchange(pair_.world.forced_scramble, Scramble{});
+    pair_.world.load(values);
+    pair_.world.forced_scramble = scramble;
+    Outcome outcome;
+    pair_.emulated().run_with(EmulatedSide::usual_garbage, outcome);
+    // Only the binary can match up allocations that fail in different orders.
+    if (values.failing_allocation != 0 && judgement.agrees() && !is_matched(values, outcome))
+      return;
+    outcome = pair_.judge.differ.without_garbage(std::move(outcome));
     RecordedCase recorded =
         RecordedCase::of(values, cases.empty() ? Case{} : cases.back(), outcome, pair_.world);
     const std::size_t size = recorded.line().size() + 2;
@@ -99,6 +108,12 @@ class Recorder {
   static constexpr std::size_t trace_limit = 100'000;
   static constexpr std::uint64_t effort_limit = 10'000'000;
 
+  bool is_matched(const Case& values, const Outcome& original) {
+    Outcome port;
+    pair_.port->run(values, port);
+    return !pair_.judge.differ.first(original, port);
+  }
+
   /// In random order.
   static std::vector<Case> sample_boundaries(Generator& generator) {
     std::map<std::uint64_t, Case> by_lot;
@@ -140,9 +155,12 @@ Result record(const Subject& subject, const RecordOptions& options) {
   {
     Pair pair(subject);
     std::vector<Case> needed;
+    std::set<std::string> excuses;
     CheckOptions watching = options.check;
     watching.observe = [&](const Case& values, const Judgement& judgement) {
-      if (judgement.covers_more) needed.push_back(values);
+      if (judgement.covers_more ||
+          (judgement.verdict == Verdict::excused && excuses.insert(judgement.reason).second))
+        needed.push_back(values);
     };
     Result result = check(pair, watching);
     if (result.status != Status::pass) return result;

@@ -57,9 +57,12 @@ FuzzTarget::FuzzTarget(Pair& pair, std::uint64_t seed)
 std::size_t FuzzTarget::longest_input(const Schema& schema) {
   // libFuzzer holds its whole corpus in memory.
   std::size_t most = schema.size + (std::size_t{256} << 10);
-  for (const Buffer& buffer : schema.buffers)
+  std::size_t stretched = schema.longest_encoding() + sizeof(Patch) * (Schema::patch_limit + 1);
+  for (const Buffer& buffer : schema.buffers) {
     most += std::size_t{buffer.shortest} * buffer.element_size;
-  return std::min(schema.longest_encoding(), most);
+    stretched += std::size_t{buffer.capacity - buffer.longest} * buffer.element_size;
+  }
+  return std::min(stretched, most);
 }
 
 /// Decodes `input`, and returns true, unless it is the one that is held already.
@@ -113,12 +116,15 @@ std::size_t FuzzTarget::mutate(std::uint8_t* data, std::size_t size, std::size_t
     kept(values_);
   }
 
-  if (may_run_unseen_ && values_.buffers.empty() && values_.bytes.size() <= cheap_bytes)
+  if (may_run_unseen_ && values_.is_only_bytes() && pair_.judge.most_allocations() == 0 &&
+      values_.bytes.size() <= cheap_bytes)
     run_neighbours();
 
   const std::uint64_t choice = generator_.random.below(256);
   // These use the operands of the port's comparisons, and splice inputs.
-  if (choice >= 192) return LLVMFuzzerMutate(data, size, most);
+  if (choice >= 192)
+    return LLVMFuzzerMutate(data, size,
+                            std::min(most, std::max(size, pair_.schema.longest_encoding())));
   if (choice < 2) {
     generator_.fresh(values_);
   } else if (choice < 24) {
@@ -126,7 +132,7 @@ std::size_t FuzzTarget::mutate(std::uint8_t* data, std::size_t size, std::size_t
   } else if (choice >= 28 || !steer()) {
     generator_.mutate(values_);
   }
-  if (values_.buffers.empty()) {
+  if (values_.is_only_bytes()) {
     input_ = values_.bytes;
   } else {
     input_ = pair_.schema.encode(values_);

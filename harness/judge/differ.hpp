@@ -30,6 +30,16 @@ class Differ {
                                  const std::uint8_t* original, const std::uint8_t* port) const;
   [[nodiscard]] std::optional<Difference> in_calls(const Outcome& original,
                                                    const Outcome& port) const;
+  [[nodiscard]] bool is_own_copy(const Marshaller::Argument& argument,
+                                 std::span<const std::uint8_t> original,
+                                 std::span<const std::uint8_t> port, bool has_pointee) const;
+  [[nodiscard]] std::optional<Difference> in_pointees(const Outcome& original,
+                                                      const Outcome& port) const;
+  [[nodiscard]] std::optional<Difference> in_all(const Outcome& original,
+                                                 const Outcome& port) const;
+  [[nodiscard]] std::optional<Difference> in_freed(const Outcome& original,
+                                                   const Outcome& port) const;
+  [[nodiscard]] bool is_indeterminate(Address byte, bool is_padding, std::uint8_t original) const;
   [[nodiscard]] std::optional<Difference> in_result(const Outcome& original,
                                                     const Outcome& port) const;
   [[nodiscard]] std::optional<Difference> in_memory(const Outcome& original,

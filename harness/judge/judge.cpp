@@ -1,17 +1,12 @@
 #include "harness/judge/judge.hpp"
 
-#include "emu/call/garbage_cause.hpp"
+#include <ranges>
+
+#include "harness/judge/examiner.hpp"
 
 namespace doppel {
-namespace {
 
 using Ending = Outcome::Ending;
-
-/// What a case is run with to see whether the original's outcome follows from it.
-constexpr std::array<std::uint32_t, 6> garbage_kinds{0xCCCCCCCC, 0, 0xFFFFFFFF,
-                                                     0x7F7F7F7F, 1, 0x9E3779B9};
-
-}  // namespace
 
 std::string_view name_of(Verdict verdict) {
   constexpr std::array names{"agree", "diverge", "out of domain", "inconclusive",
@@ -19,140 +14,149 @@ std::string_view name_of(Verdict verdict) {
   return names[static_cast<std::size_t>(verdict)];
 }
 
-Judge::Judge(World& world, const CallLog& calls, Side& original, Side& port)
+Judge::Judge(World& world, CallLog& calls, Side& original, Side& port)
     : differ(world, calls, calls.routine),
       world_(world),
+      pointees_(calls.pointees),
       original_side_(original),
       port_side_(port),
-      emulated_(dynamic_cast<EmulatedSide*>(&original)) {}
+      emulated_(dynamic_cast<EmulatedSide*>(&original)),
+      examiner_(emulated_ != nullptr ? std::make_unique<Examiner>(*this, world, calls, *emulated_)
+                                     : nullptr) {}
+
+Judge::~Judge() = default;
 
 Judgement Judge::operator()(const Case& values) {
   world_.load(values);
   original_side_.run(values, original_);
   if (original_.ending != Ending::finished) [[unlikely]] {
-    return {original_.ending == Ending::failed ? Verdict::out_of_domain : Verdict::inconclusive,
-            false, original_.cost, "the original " + original_.problem};
+    std::optional<Judgement> judgement =
+        examiner_ ? examiner_->examine_unfinished(values) : std::nullopt;
+    return judgement ? std::move(*judgement) : unfinished();
+  }
+  if (world_.is_stretched() && examiner_) [[unlikely]] {
+    if (std::optional<Judgement> judgement = examiner_->examine_overflow(values))
+      return std::move(*judgement);
+    world_.load(values);
   }
   port_side_.run(values, port_);
-  if (original_.same_as(port_) && !original_.took_new_edge) [[likely]] {
+  if (original_.same_as(port_) && !original_.took_new_edge && world_.memory.first_used.empty() &&
+      !pointees_.met_unknown_site()) [[likely]] {
     return {.cost = original_.cost};
   }
-  return examine(values);
+  return look_closer(values);
 }
 
-// Before the port is blamed, or new code is counted as covered, the original must have stayed
-// inside its objects and given an outcome that follows from the case alone.
-Judgement Judge::examine(const Case& values) {
-  Judgement judgement{.cost = original_.cost};
-  const auto refuse = [&](Verdict verdict, std::string reason) {
-    return Judgement{verdict, false, original_.cost, std::move(reason)};
-  };
-  std::optional<Difference> difference = differ.first(original_, port_);
-  const std::vector<Routine::Excuse>& excuses = world_.schema.routine.excuses;
-  const auto excuse = std::ranges::find_if(excuses, [&](const Routine::Excuse& each) {
-    return difference && each.applies(Inputs(world_.schema, const_cast<Case&>(values)));
-  });
-  const bool excused = excuse != excuses.end();
-  if (emulated_ != nullptr && !excused && (difference || original_.took_new_edge)) {
-    if (std::string why = stray_access(emulated_->trace(values, 200'000).trace); !why.empty()) {
-      return refuse(Verdict::out_of_domain, why);
-    }
-    if (std::string why = garbage_in(values); !why.empty())
-      return refuse(Verdict::inconclusive, why);
-    difference = differ.first(original_, port_);
-  }
+bool Judge::is_safe_for_port(const Case& values) {
+  if (!examiner_ || !world_.schema.is_stretched(values)) return true;
+  world_.load(values);
+  original_side_.run(values, original_);
+  return !examiner_->examine_overflow(values);
+}
+
+Judgement Judge::look_closer(const Case& values) {
+  const bool is_new =
+      original_.took_new_edge || !world_.memory.first_used.empty() || pointees_.met_unknown_site();
+  // A fast run leaves old values in some of the stack, and they pass for part of a pointee.
+  const bool may_be_stale = examiner_ && original_.pointees != port_.pointees;
+  Judgement judgement = may_be_stale ? run_both(values) : compare(values);
+  if (!examiner_ || judgement.verdict == Verdict::excused || (judgement.agrees() && !is_new))
+    return judgement;
+  return examiner_->examine(values, !judgement.agrees());
+}
+
+Judgement Judge::unfinished() const {
+  return refuse(original_.ending == Ending::failed ? Verdict::out_of_domain : Verdict::inconclusive,
+                "the original " + original_.problem);
+}
+
+Judgement Judge::run_both(const Case& values) {
+  world_.load(values);
+  emulated_->run_with(EmulatedSide::usual_garbage, original_);
+  if (original_.ending != Ending::finished) return unfinished();
+  port_side_.run(values, port_);
+  return compare(values);
+}
+
+Judgement Judge::compare(const Case& values) {
   if (port_.ending == Ending::unknown)
     return refuse(Verdict::inconclusive, "the port " + port_.problem);
-  if (original_.took_new_edge) {
-    judgement.covers_more = true;
-    emulated_->machine().edges.accept();
+  std::optional<Difference> difference = differ.first(original_, port_);
+  if (!difference) return {.cost = original_.cost};
+  if (values.failing_allocation != 0 && examiner_) {
+    if (std::optional<Judgement> judgement = match_failed_allocation(values))
+      return std::move(*judgement);
   }
-  if (!difference) return judgement;
-  judgement.mismatch = std::make_shared<Mismatch>(std::move(*difference), original_, port_);
-  judgement.verdict = excused ? Verdict::excused : Verdict::diverge;
-  if (excused) judgement.reason = excuse->reason;
+  return conclude(values, std::move(*difference));
+}
+
+// The sides may allocate in different orders. So what either does when a request fails must be what
+// the other does when some request of its own fails.
+std::optional<Judgement> Judge::match_failed_allocation(const Case& values) {
+  Outcome original;
+  Outcome port;
+  bool original_ever_fails = false;
+  const auto agree = [&](std::uint32_t in_original, std::uint32_t in_port) {
+    world_.memory.heap.failing_request = in_original;
+    emulated_->run_with(EmulatedSide::usual_garbage, original);
+    original_ever_fails |= original.ending != Ending::finished;
+    world_.memory.heap.failing_request = in_port;
+    if (original.ending == Ending::finished) port_side_.run(values, port);
+    world_.memory.heap.failing_request = values.failing_allocation;
+    return original.ending == Ending::finished && !differ.first(original, port);
+  };
+  if (!agree(0, 0)) return {};
+  const std::uint32_t failing = values.failing_allocation;
+  const std::uint32_t of_original = original.allocations;
+  const std::uint32_t of_port = port.allocations;
+  const auto any_up_to = [failing](std::uint32_t last, const auto& matches) {
+    constexpr std::uint32_t reach = 16;
+    const std::uint32_t first = failing - std::min(failing - 1, reach);
+    return std::ranges::any_of(
+        std::views::iota(first, std::max(first, std::min(last, failing + reach) + 1)), matches);
+  };
+  const bool port_is_matched =
+      failing > of_port ||
+      any_up_to(of_original, [&](std::uint32_t other) { return agree(other, failing); });
+  const bool original_is_matched =
+      failing > of_original ||
+      any_up_to(of_port, [&](std::uint32_t other) { return agree(failing, other); });
+  if (port_is_matched && original_is_matched) return Judgement{.cost = original_.cost};
+  if (!(port_is_matched || of_port > of_original || original_ever_fails) ||
+      !(original_is_matched || of_port < of_original))
+    return {};
+  // The code that handles such a failure is not code that the port replaces.
+  Judgement judgement =
+      refuse(Verdict::out_of_domain, "an allocation failed that only one side makes");
+  judgement.covers_more = true;
   return judgement;
 }
 
-/// Why the trace is out of domain, if it left its objects without faulting.
-std::string Judge::stray_access(const emu::Trace& trace) const {
-  for (const emu::Step& step : trace.steps) {
-    for (const emu::Access& access : trace.accesses_of(step)) {
-      if (!world_.arena.objects().contains(access.range.begin)) continue;
-      const auto inside = [&](Address address) { return world_.object_at(address) != none; };
-      if (inside(access.range.begin) && inside(access.range.end - 1)) continue;
-      // Reading the rest of an aligned word cannot fault, and string functions rely on that.
-      const std::uint32_t unit =
-          step.instruction->uses_fpu ? 16 : std::min(access.range.size(), 16U);
-      const Address word{access.range.begin.value / unit * unit};
-      bool excused = false;
-      for (std::uint32_t at = 0; at < unit; ++at) excused |= inside(word + at);
-      if (excused && !access.write && access.range.end <= word + unit) continue;
-      const std::vector<Object>& objects = world_.schema.objects;
-      const auto owner = std::ranges::find_if(objects, [&](const Object& object) {
-        return object.region.contains(access.range.begin);
-      });
-      return fmt::format(
-          "the original {} outside {}, at {}; enlarge it, or narrow the inputs that index it",
-          access.write ? "wrote" : "read", owner != objects.end() ? owner->name : "its objects",
-          step.instruction->address);
-    }
+Judgement Judge::conclude(const Case& values, Difference difference) {
+  Judgement judgement = refuse(Verdict::diverge, {});
+  for (const Routine::Excuse& excuse : world_.schema.routine.excuses) {
+    if (judgement.diverges() && excuse.applies(Inputs(world_.schema, const_cast<Case&>(values))))
+      judgement = refuse(Verdict::excused, excuse.reason);
   }
-  return {};
+  if (judgement.diverges() && difference.is_uncertain) {
+    return refuse(
+        Verdict::inconclusive,
+        fmt::format("the sides differ in {}, but maybe only past what the callee reads (original: "
+                    "{}; port: {}); pass the same, or add reads(\"ARGUMENT\", bytes) to the stub",
+                    difference.name, difference.original, difference.port));
+  }
+  judgement.mismatch = std::make_shared<Mismatch>(std::move(difference), original_, port_);
+  return judgement;
 }
 
-/// Why the original's outcome does not follow from the case alone, if it does not.
-std::string Judge::garbage_in(const Case& values) {
-  for (const std::uint32_t garbage : garbage_kinds) {
-    emulated_->run_with(garbage, spare_);
-    std::optional<Difference> difference;
-    while ((difference = differ.first(original_, spare_)) ||
-           (spare_.ending == Ending::finished && (difference = differ.first(spare_, original_)))) {
-      if (difference->kind != Difference::Kind::memory ||
-          world_.spot_at(difference->memory.begin).type != nullptr) {
-        return explain_garbage(values, *difference);
-      }
-      differ.garbage_padding.insert(difference->memory.begin);
-    }
-  }
-  return {};
+std::vector<std::string> Judge::objections() {
+  std::vector<std::string> objections = port_side_.objections();
+  if (examiner_) objections.append_range(examiner_->objections());
+  return objections;
 }
 
-std::string Judge::explain_garbage(const Case& values, const Difference& seen) {
-  std::string source;
-  const TracedRun first = emulated_->trace(values, 200'000);
-  for (const std::uint32_t garbage : std::span(garbage_kinds).subspan(1)) {
-    const auto& [trace, outcome] = emulated_->trace(values, 200'000, garbage);
-    const bool finished = outcome.ending == Ending::finished;
-    if (!finished && first.outcome.ending != Ending::finished) continue;
-    const std::optional<Difference> difference =
-        finished ? differ.first(outcome, first.outcome) : differ.first(first.outcome, outcome);
-    if (!difference) continue;
-    const auto [end, place] = finished ? emulated_->locate(*difference)
-                                       : std::pair{trace.steps.size(), std::optional<emu::Place>{}};
-    const auto step = emu::garbage_source(trace, first.trace, end, place.value_or(emu::Place{}));
-    if (const std::string cause = emu::name_garbage_cause(trace, step, world_.arena);
-        !cause.empty()) {
-      return fmt::format("the original's {} depends on {}", seen.name, cause);
-    }
-    if (step) {
-      const emu::Instruction& reader = *trace.steps[*step].instruction;
-      source = fmt::format(
-          "uninitialised stack or an unset register, read by `{}` at {}; if that is an argument, "
-          "declare it",
-          reader.text, reader.address);
-    } else if (difference->kind == Difference::Kind::result) {
-      source =
-          "the original does not set all of it; if it returns nothing or a narrower type, make "
-          "the port do the same";
-    }
-    break;
-  }
-  return fmt::format(
-      "the original's {} depends on garbage: {}", seen.name,
-      source.empty()
-          ? "uninitialised stack or an unset register; if a stub fills it in, declare writes()"
-          : source);
+std::uint32_t Judge::most_allocations() const {
+  return examiner_ ? examiner_->most_allocations : 0;
 }
 
 }  // namespace doppel

@@ -41,26 +41,44 @@ struct Judgement {
   }
 };
 
+class Examiner;
+
 /// Runs a case on any two sides and compares them. Every command's cases go through here.
 class Judge {
  public:
-  Judge(World& world, const CallLog& calls, Side& original, Side& port);
+  Judge(World& world, CallLog& calls, Side& original, Side& port);
+  ~Judge();
 
   /// A case that agrees allocates nothing.
   Judgement operator()(const Case& values);
+  /// Whether the port may be run on a case for which the original has finished.
+  bool is_safe_for_port(const Case& values);
+  /// What keeps the cases so far from showing that the sides agree, although none has diverged.
+  [[nodiscard]] std::vector<std::string> objections();
+  /// The most requests that the original has been seen to make of the heap in one run.
+  [[nodiscard]] std::uint32_t most_allocations() const;
 
   Differ differ;
 
  private:
-  Judgement examine(const Case& values);
-  [[nodiscard]] std::string stray_access(const emu::Trace& trace) const;
-  std::string garbage_in(const Case& values);
-  std::string explain_garbage(const Case& values, const Difference& seen);
+  friend class Examiner;
+
+  Judgement look_closer(const Case& values);
+  Judgement run_both(const Case& values);
+  Judgement compare(const Case& values);
+  std::optional<Judgement> match_failed_allocation(const Case& values);
+  Judgement conclude(const Case& values, Difference difference);
+  [[nodiscard]] Judgement unfinished() const;
+  [[nodiscard]] Judgement refuse(Verdict verdict, std::string reason) const {
+    return {verdict, false, original_.cost, std::move(reason)};
+  }
 
   World& world_;
+  const PointeeLog& pointees_;
   Side& original_side_;
   Side& port_side_;
-  EmulatedSide* emulated_;  ///< The original's side, if it can be run again and traced.
+  EmulatedSide* emulated_;              ///< The original's side, if it can be run again and traced.
+  std::unique_ptr<Examiner> examiner_;  ///< Likewise.
   Outcome original_, port_, spare_;
 };
 

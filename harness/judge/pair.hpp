@@ -22,7 +22,7 @@ class Pair {
   /// Null if the binary is at hand.
   [[nodiscard]] const Recording* recording() const;
   /// Of all cases compared so far. It needs the binary.
-  [[nodiscard]] Coverage coverage() const { return measure_coverage(subject, emulated()); }
+  [[nodiscard]] Coverage coverage();
 
   const Subject subject;
   const Address entry;
@@ -36,6 +36,8 @@ class Pair {
   Pair(const Subject& compared, const Recording::Header& header);
   static Recording::Header header_of(const Subject& subject);
   std::unique_ptr<Side> make_original();
+
+  std::optional<CoverageMeter> meter_;
 };
 
 }  // namespace doppel

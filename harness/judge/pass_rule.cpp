@@ -29,7 +29,8 @@ void decide(Result& result, const Routine& routine, Aim aim) {
   }
   const std::uint64_t tried = result.cases + result.out_of_domain;
   const bool any_ran = result.cases > 0 || (aim == Aim::given_cases && !result.excused.empty());
-  if (aim != Aim::given_cases && result.cases * 100 < tried * least_percent_compared) {
+  if (aim != Aim::given_cases &&
+      (result.cases + result.inconclusive) * 100 < tried * least_percent_compared) {
     result.object(fmt::format("{} of {} cases were out of domain: {}", result.out_of_domain, tried,
                               result.out_of_domain_reason));
   } else if (!result.out_of_domain_reason.empty()) {
@@ -49,7 +50,7 @@ void decide(Result& result, const Routine& routine, Aim aim) {
   if (!result.message.empty()) result.status = Status::inconclusive;
 }
 
-Tally::Tally(const Pair& pair)
+Tally::Tally(Pair& pair)
     : result{.name = pair.subject.routine.name, .provenance{name_of(pair.subject.provenance())}},
       pair_(pair) {}
 
@@ -103,8 +104,15 @@ Result& Tally::close() {
   } else {
     const Coverage coverage = pair_.coverage();
     result.coverage = coverage.counts();
-    for (const std::string& violation : coverage.violations) result.object(violation);
+    for (const std::string& objection : coverage.objections) result.object(objection);
   }
+  for (const std::string& objection : pair_.judge.objections()) result.object(objection);
+  for (const auto& [address, reason] : routine.library_code) {
+    result.notes.push_back(
+        fmt::format("not all of the function at {} had to run: {}", address, reason));
+  }
+  if (!routine.ignored.empty())
+    result.notes.push_back(fmt::format("not compared: {}", fmt::join(routine.ignored, ", ")));
   if (routine.coverage_floor < 100) {
     result.notes.push_back(
         fmt::format("passes at {}% coverage: {}", routine.coverage_floor, routine.floor_reason));

@@ -24,7 +24,7 @@ void decide(Result& result, const Routine& routine, Aim aim);
 /// Counts the cases of one pair.
 class Tally {
  public:
-  explicit Tally(const Pair& pair);
+  explicit Tally(Pair& pair);
 
   /// `file` holds the case, if it is a saved one that must stay compared.
   void count(const Case& values, const Judgement& judgement,
@@ -48,7 +48,7 @@ class Tally {
                    const std::filesystem::path* file);
   void vote_for_reason(const std::string& reason);
 
-  const Pair& pair_;
+  Pair& pair_;
   std::int64_t wasted_blocks_ = 0;
   std::uint64_t votes_ = 0;
 };

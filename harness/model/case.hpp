@@ -6,12 +6,26 @@
 
 namespace doppel {
 
+/// A number that takes the place of some of an object's noise.
+struct Patch {
+  std::uint32_t object, offset, size;
+  std::uint32_t bits;
+
+  bool operator==(const Patch&) const = default;
+};
+
 /// One set of inputs. Only its Schema gives it meaning.
 struct Case {
   /// Arguments and objects as they lie in memory, but with each pointer as the number of a choice.
   std::vector<std::uint8_t> bytes;
   std::vector<std::vector<std::uint8_t>> buffers;
 
+  std::vector<Patch> patches;            ///< A later one wins.
+  std::uint32_t failing_allocation = 0;  ///< Which of the original's, from 1; 0 for none.
+
+  [[nodiscard]] bool is_only_bytes() const {
+    return buffers.empty() && patches.empty() && failing_allocation == 0;
+  }
   bool operator==(const Case&) const = default;
 };
 

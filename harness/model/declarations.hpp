@@ -2,7 +2,10 @@
 
 /// What bindings declare, as plain data.
 
+#include <algorithm>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -76,6 +79,17 @@ struct Routine {
     std::string reason;
   };
 
+  /// The outcome of a `setcc` or its kin counts as a branch to one of two addresses that hold no
+  /// code.
+  static constexpr Address outcome_of(bool condition_held) {
+    return Address{condition_held ? 1U : 0U};
+  }
+  static constexpr bool is_outcome(Address destination) { return destination <= outcome_of(true); }
+
+  [[nodiscard]] bool ignores(std::string_view what) const {
+    return std::ranges::contains(ignored, what);
+  }
+
   std::string name;  ///< "original.routine".
   std::string original;
   std::string declared_at;  ///< File and line.
@@ -86,6 +100,8 @@ struct Routine {
   std::vector<Rule> rules;
   std::vector<void (*)(Inputs&)> adjusters;
   std::vector<Global> globals;
+  std::vector<AddressRange> constants;
+  std::vector<std::string> ignored;
   std::vector<Call> calls;
   std::vector<RuntimeCopy> runtime;
   std::vector<Forbidden> forbidden;
@@ -93,6 +109,8 @@ struct Routine {
   std::optional<std::int64_t> budget;
   std::vector<Excuse> excuses;
   std::vector<Unreachable> unreachable;
+  std::map<Address, std::set<Address>> jumps;
+  std::map<Address, std::string> library_code;  ///< With reasons.
   std::uint32_t coverage_floor = 100;
   std::string floor_reason;
 };

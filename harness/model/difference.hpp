@@ -11,7 +11,7 @@ namespace doppel {
 
 /// The first thing in which two outcomes differ.
 struct Difference {
-  enum class Kind : std::uint8_t { port_failed, way_out, call, result, memory };
+  enum class Kind : std::uint8_t { port_failed, way_out, call, result, memory, state };
 
   Kind kind{};
   std::string name;      ///< "result", "inside.x", "actor.z", "call 2", "way out", "port".
@@ -24,6 +24,9 @@ struct Difference {
   std::uint32_t offset = 0;  ///< In Outcome::result; or the index of the call.
   std::optional<std::uint32_t>
       word;  ///< For `call`: the argument dword, if the callee is the same.
+
+  /// For `call`: it lies in bytes that the callee may not read after all.
+  bool is_uncertain = false;
 
   /// Equal for differences that one mistake is taken to cause. It stays the same when the mistake
   /// moves to another element of an array, or to another call of a list.

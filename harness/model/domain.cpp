@@ -81,6 +81,12 @@ Domain points_to(const char* name) {
   return domain;
 }
 
+Domain distinct() {
+  Domain domain;
+  domain.is_distinct = true;
+  return domain;
+}
+
 Domain operator|(const Domain& left, const Domain& right) {
   const bool right_has_extent = right.extent != Domain::Extent::object;
   Domain both = right_has_extent ? right : left;
@@ -88,6 +94,7 @@ Domain operator|(const Domain& left, const Domain& right) {
   both.intervals.append_range(other.intervals);
   both.targets.append_range(other.targets);
   both.only_mostly |= other.only_mostly;
+  both.is_distinct |= other.is_distinct;
   both.has_own_object &= other.has_own_object;
   if (other.may_be_null) both.may_be_null = other.may_be_null;
   if (other.depth) both.depth = other.depth;

@@ -17,7 +17,7 @@ std::string name_at(const emu::Image& image, Address address) {
   return found == image.names.end() ? "" : found->second;
 }
 
-std::vector<ListedInstruction> list_code(const Pair& pair) {
+std::vector<ListedInstruction> list_code(Pair& pair) {
   const emu::Image& image = *pair.subject.image;
   const Coverage coverage = pair.coverage();
   std::vector<ListedInstruction> listing;
@@ -34,9 +34,9 @@ std::vector<ListedInstruction> list_code(const Pair& pair) {
          state != State::missed && gap != coverage.not_taken.end() && gap->first == address;
          ++gap) {
       state = State::partly;
-      remarks.push_back(fmt::format("never went to {}", gap->second));
+      remarks.push_back(describe_untaken(gap->second));
     }
-    if (state == State::excluded) remarks.emplace_back("declared unreachable");
+    if (state == State::excluded) remarks.emplace_back("cannot run, or is declared unreachable");
     listing.push_back({address, name_at(image, address), instruction.text,
                        fmt::to_string(fmt::join(remarks, "; ")), state});
   }
@@ -62,7 +62,8 @@ RoutineReport examine(const Subject& subject, const CheckOptions& options, bool 
   for (const Routine::Unreachable& range : routine.unreachable) {
     report.unreachable.push_back(
         range.branch
-            ? fmt::format("{} never goes to {}: {}", range.branch, range.destination, range.reason)
+            ? fmt::format("{} {}: {}", range.branch, describe_untaken(range.destination),
+                          range.reason)
             : fmt::format("{} up to {}: {}", range.code.begin, range.code.end, range.reason));
   }
   try {

@@ -29,10 +29,26 @@ BufferDrawer::BufferDrawer(const Schema& schema, std::size_t index,
       boundaries_.push_back(static_cast<std::uint32_t>(length));
     }
   }
+  // A limit in the code may count bytes or elements, and may leave room for a terminator.
+  std::set<std::int64_t> limits{256, 1024, 4096, buffer_.capacity - 1};
+  for (const std::int64_t constant : constants.integers)
+    limits.insert({std::abs(constant), std::abs(constant) / buffer_.element_size});
+  std::set<std::uint32_t> stretched;
+  for (const std::int64_t limit : limits) {
+    for (const std::int64_t length : {limit - 1, limit, limit + 1}) {
+      if (length > buffer_.longest && length <= buffer_.capacity)
+        stretched.insert(static_cast<std::uint32_t>(length));
+    }
+  }
+  stretched_.assign_range(stretched);
 }
 
 std::size_t BufferDrawer::draw_length(std::uint32_t reach) const {
   const std::size_t room = buffer_.longest - buffer_.shortest;
+  if (reach == DrawTable::any && !stretched_.empty() && random_.one_in(256)) {
+    const std::size_t length = random_.pick(stretched_);
+    if (random_.below(length * buffer_.element_size) <= cheap_bytes) return length;
+  }
   if (reach == DrawTable::any && random_.one_in(2)) {
     const auto digits = static_cast<std::size_t>(std::bit_width(room | 1));
     const std::size_t magnitude = std::size_t{2} << random_.below(digits);

@@ -25,6 +25,9 @@ class BufferDrawer {
   void mutate(Case& values) const;
   [[nodiscard]] const std::vector<std::uint32_t>& boundary_lengths() const { return boundaries_; }
 
+  /// Those past `longest`, for a buffer that can stretch.
+  [[nodiscard]] const std::vector<std::uint32_t>& stretched_lengths() const { return stretched_; }
+
  private:
   using Bytes = std::vector<std::uint8_t>;
 
@@ -37,7 +40,7 @@ class BufferDrawer {
   const Buffer& buffer_;
   std::size_t index_;
   std::vector<const DrawTable*> tables_;
-  std::vector<std::uint32_t> boundaries_;
+  std::vector<std::uint32_t> boundaries_, stretched_;
   Random& random_;
 };
 

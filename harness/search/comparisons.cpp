@@ -157,10 +157,12 @@ std::vector<Comparison> comparisons_in(const emu::Trace& trace, Address only) {
         entry = add(main_comparison(trace, setter));
       }
       setter = nothing;
-      if (entry != nothing && instruction.flow != emu::Flow::next) {
+      if (entry != nothing && (instruction.flow != emu::Flow::next || instruction.selects())) {
         found[entry].branches.push_back(instruction.address);
       }
       if (entry != nothing && !only) {
+        found[entry].is_equality = instruction.condition == emu::Condition::e ||
+                                   instruction.condition == emu::Condition::ne;
         found[entry].is_unsigned |=
             instruction.condition && emu::is_unsigned(*instruction.condition);
       }
@@ -185,6 +187,22 @@ std::vector<Comparison> comparisons_in(const emu::Trace& trace, Address only) {
     }
   }
   return found;
+}
+
+std::optional<Comparison> term_at(const emu::Trace& trace, std::size_t step) {
+  const emu::Instruction& instruction = *trace.steps[step].instruction;
+  if (!instruction.is(Op::xor_, Op::sub, Op::add) ||
+      instruction.operands[0].same_as(instruction.operands[1]))
+    return {};
+  std::optional<Comparison> term = flag_comparison(trace, step);
+  if (!term) return {};
+  if (instruction.op == Op::xor_) {
+    term->right =
+        trace.value_of(trace.steps[step], instruction.operands[1]).value_or(0) & term->all_bits();
+    term->left ^= term->right;
+  }
+  term->is_term = term->is_equality = true;
+  return term;
 }
 
 std::vector<Comparison> comparisons_in(const std::vector<PortCompare>& log) {

@@ -22,11 +22,13 @@ struct Comparison {
   bool in_port = false;
   Kind kind = Kind::order;
   bool is_unsigned = false;
+  bool is_equality = false;  ///< The code only asks whether they are equal.
+  bool is_term = false;      ///< See `term_at`.
   std::uint32_t size = 4;
   std::uint64_t left = 0, right = 0;
   std::uint64_t mask = 0;
   std::size_t step = 0;           ///< In the trace.
-  std::vector<Address> branches;  ///< Those that it decided.
+  std::vector<Address> branches;  ///< Those that it decided, `setcc` and its kin too.
 
   /// An operand as a number.
   [[nodiscard]] long double number(std::uint64_t bits) const;
@@ -41,5 +43,8 @@ struct Comparison {
 /// In the order in which they ran. With `only`, just those at that instruction.
 std::vector<Comparison> comparisons_in(const emu::Trace& trace, Address only = {});
 std::vector<Comparison> comparisons_in(const std::vector<PortCompare>& log);
+/// Compilers test `a == 1 && b == 2` as `((a ^ 1) | (b ^ 2)) == 0`, where no flag shows either
+/// half. If the step could be such a half, this is the comparison that it stands for.
+std::optional<Comparison> term_at(const emu::Trace& trace, std::size_t step);
 
 }  // namespace doppel

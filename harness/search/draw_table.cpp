@@ -114,10 +114,16 @@ DrawTable::DrawTable(const NumberSet& allowed, const Constants& constants, Rando
 
 DrawTable::DrawTable(const NumberSet& allowed, std::uint32_t zero_odds)
     : numbers(allowed), boundaries(allowed, {}), is_choice_(true) {
-  const auto [low, high] = numbers.allowed.front();
+  const auto [low, high] = numbers.usual.front();
   for (std::size_t index = 0; index < runs_.size(); ++index) {
     const bool zero = low == 0 && (high == 0 || index % zero_odds == 0);
     runs_[index] = zero ? Run{} : Run{1, high};
+  }
+  // Where null is common the pointer is a link, and an alias makes a list that never ends.
+  const std::uint64_t others = numbers.allowed.front().high - high;
+  for (std::size_t index = runs_.size() - 1; others > 0 && index < runs_.size();
+       index -= zero_odds < 8 ? runs_.size() : 32) {
+    runs_[index] = {high + 1, others};
   }
 }
 

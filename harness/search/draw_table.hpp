@@ -22,7 +22,8 @@ class DrawTable {
 
   /// For a number.
   DrawTable(const NumberSet& allowed, const Constants& constants, Random& random);
-  /// For a choice, such as a pointer's target: zero once in `zero_odds`, the rest evenly.
+  /// For a choice, such as a pointer's target: zero once in `zero_odds`, the other usual ones
+  /// evenly, and now and then one that is only allowed.
   DrawTable(const NumberSet& allowed, std::uint32_t zero_odds);
 
   [[nodiscard]] std::uint64_t draw(Random& random, std::uint32_t reach = any) const {

@@ -7,6 +7,7 @@
 
 #include "harness/judge/pair.hpp"
 #include "harness/search/buffer_drawer.hpp"
+#include "harness/search/chains.hpp"
 
 namespace doppel {
 namespace {
@@ -14,6 +15,8 @@ namespace {
 constexpr std::size_t most_drawn_each_case = 256;
 constexpr std::uint64_t cases_a_noise = 1024;
 constexpr std::uint64_t cases_a_renewal = 64;
+
+}  // namespace
 
 /// A scalar, as the inner loop needs it.
 struct Cell {
@@ -29,6 +32,8 @@ struct Cell {
   }
   void set(Case& in, std::uint64_t bits) const { store_bits(in.bytes.data() + offset, size, bits); }
 };
+
+namespace {
 
 Constants constants_of(const Pair& pair) {
   if (!pair.subject.image) return {};
@@ -48,7 +53,7 @@ bool is_costly(std::int64_t cost, std::int64_t usual) { return cost > 2048 + 16 
 
 struct Generator::State {
   State(const Pair& owner, Random& source)
-      : schema(owner.schema), random(source), constants(constants_of(owner)) {
+      : judge(owner.judge), schema(owner.schema), random(source), constants(constants_of(owner)) {
     for (const Scalar& scalar : schema.scalars) {
       if (&scalar == &schema.noise()) continue;
       const bool is_number = scalar.role == Scalar::Role::number;
@@ -188,6 +193,18 @@ struct Generator::State {
     }
   }
 
+  /// What most cases have none of: a long list, an allocation that fails.
+  void draw_rarities(Case& values) {
+    for (const Chain& chain : chains) {
+      if (random.below(chain.links.size()) < 32)
+        chain.set_length(values, random.below(chain.links.size() + 1));
+    }
+    const std::uint32_t most = judge.most_allocations();
+    if (most > 0 && random.one_in(2))
+      values.failing_allocation = static_cast<std::uint32_t>(1 + random.below(most));
+  }
+
+  const Judge& judge;
   const Schema& schema;
   Random& random;
   Constants constants;
@@ -198,6 +215,7 @@ struct Generator::State {
   std::vector<Cell> cold;      ///< Drawn a few at a time.
   std::vector<Cell*> numbers;  ///< Of `hot`.
   std::vector<BufferDrawer> buffers;
+  std::vector<Chain> chains = long_chains(schema);
   std::uint64_t count = 0;
   std::int64_t usual_cost = 0;
   std::int64_t tiny_cases = 0;
@@ -220,6 +238,10 @@ void Generator::fresh(Case& values) {
     buffer.fill(values, buffer.draw_length(reach), reach);
   }
   if (!state.numbers.empty() && random.one_in(4)) state.relate(*random.pick(state.numbers), values);
+  values.patches.clear();
+  values.failing_allocation = 0;
+  if ((!state.chains.empty() || state.judge.most_allocations() > 0) && random.one_in(4))
+    state.draw_rarities(values);
   state.schema.adjust(values);
 }
 
@@ -242,6 +264,9 @@ void Generator::next(Case& values, std::int64_t last_cost) {
   if (!state.cold.empty())
     state.draw_cold(values, std::min<std::size_t>(state.cold.size() / 32 + 1, 8), reach);
   for (const BufferDrawer& buffer : state.buffers) buffer.next(values, reach);
+  values.patches.clear();
+  values.failing_allocation = 0;
+  if (turn % 13 == 0) state.draw_rarities(values);
   if (turn % 11 == 0 && state.numbers.size() + state.buffers.size() > 1 && !state.numbers.empty()) {
     state.relate(*random.pick(state.numbers), values);
   }
@@ -252,6 +277,10 @@ void Generator::mutate(Case& values) {
   State& state = *state_;
   if (random.one_in(256)) state.draw_noise(values);
   if (random.one_in(cases_a_renewal)) state.renew();
+  if ((!state.chains.empty() || state.judge.most_allocations() > 0) && random.one_in(8)) {
+    values.failing_allocation = 0;
+    state.draw_rarities(values);
+  }
   do {
     const bool is_cold = !state.cold.empty() && (state.hot.empty() || random.one_in(3));
     const std::vector<Cell>& cells = is_cold ? state.cold : state.hot;
@@ -344,6 +373,26 @@ void Generator::for_each_boundary(
       start(false);
       state.buffers[index].fill(values, length, DrawTable::any);
       if (!offer()) return;
+    }
+    for (const std::size_t length : state.buffers[index].stretched_lengths()) {
+      start(false);
+      state.buffers[index].fill(values, length, DrawTable::any);
+      if (!offer()) return;
+    }
+  }
+
+  for (const Chain& chain : state.chains) {
+    const NumberSet counts(Type::Kind::unsigned_integer, 4, range(0, chain.links.size()));
+    const Boundaries found(counts, state.constants);
+    for (const auto* list : {&found.edges, &found.constants, &found.powers}) {
+      for (const std::uint64_t count : *list) {
+        // The node that the list starts from counts too.
+        for (const std::uint64_t links : {count, count - std::min<std::uint64_t>(count, 2)}) {
+          start(links % 2 == 0);
+          chain.set_length(values, links);
+          if (!offer()) return;
+        }
+      }
     }
   }
 }

@@ -73,8 +73,20 @@ std::optional<std::uint64_t> lowered(const NumberSet& numbers, std::uint64_t bit
 }  // namespace
 
 std::size_t Simplifier::item_count() const {
-  if (move_ == Move::reset) return 1;
+  if (move_ <= Move::reset) return 1;
   return move_ == Move::lower_scalar ? schema_->scalars.size() : schema_->buffers.size();
+}
+
+Simplifier::Result Simplifier::drop_extra(const Case& values, Case& simpler) const {
+  if (attempt_ > values.patches.size()) return Result::exhausted;
+  if (attempt_ == 0 && values.failing_allocation == 0) return Result::unchanged;
+  simpler = values;
+  if (attempt_ == 0) {
+    simpler.failing_allocation = 0;
+  } else {
+    simpler.patches.erase(simpler.patches.begin() + static_cast<std::ptrdiff_t>(attempt_ - 1));
+  }
+  return Result::changed;
 }
 
 Simplifier::Result Simplifier::reset(const Case& values, Case& simpler) const {
@@ -142,6 +154,7 @@ Simplifier::Result Simplifier::lower_element(const Case& values, Case& simpler) 
 }
 
 Simplifier::Result Simplifier::attempt(const Case& values, Case& simpler) {
+  if (move_ == Move::drop_extra) return drop_extra(values, simpler);
   if (move_ == Move::reset) return reset(values, simpler);
   if (move_ == Move::lower_element) return lower_element(values, simpler);
   if (move_ != Move::lower_scalar) return cut_or_blank(values, simpler);
@@ -181,7 +194,7 @@ std::optional<Case> Simplifier::next(const Case& values) {
 void Simplifier::repeat() {
   // A cut moves new elements into the same place. Lowering goes on from where it is, or it would
   // try its hopeless bold steps again after every small one.
-  if (move_ == Move::cut) --attempt_;
+  if (move_ == Move::cut || move_ == Move::drop_extra) --attempt_;
 }
 
 Case shrink(const Schema& schema, Case values, const std::function<bool(const Case&)>& keeps,

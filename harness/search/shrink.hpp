@@ -21,18 +21,27 @@ class Simplifier {
   void repeat();
 
  private:
-  enum class Move : std::uint8_t { reset, cut, blank, lower_scalar, lower_element, done };
+  enum class Move : std::uint8_t {
+    drop_extra,
+    reset,
+    cut,
+    blank,
+    lower_scalar,
+    lower_element,
+    done
+  };
   /// What became of one attempt. `exhausted` ends the attempts on an item.
   enum class Result : std::uint8_t { changed, unchanged, exhausted };
 
   [[nodiscard]] std::size_t item_count() const;
   Result attempt(const Case& values, Case& simpler);
+  Result drop_extra(const Case& values, Case& simpler) const;
   Result reset(const Case& values, Case& simpler) const;
   Result cut_or_blank(const Case& values, Case& simpler) const;
   Result lower_element(const Case& values, Case& simpler) const;
 
   const Schema* schema_;
-  Move move_ = Move::reset;
+  Move move_ = Move::drop_extra;
   std::size_t item_ = 0;  ///< A scalar or a buffer.
   std::size_t attempt_ = 0;
 };

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "emu/trace/data_flow.hpp"
 #include "harness/search/solver.hpp"
+#include "harness/search/splices.hpp"
 
 namespace doppel {
 namespace {
@@ -34,7 +36,7 @@ struct Steering::State {
   }
 
   const emu::Trace& trace(const Case& values) {
-    const auto& [traced, outcome] = pair.emulated().trace(values, most_steps);
+    const auto& [traced, outcome, calls] = pair.emulated().trace(values, most_steps);
     effort += traced.steps.size();
     if (!traced.complete) effort += 4 * static_cast<std::uint64_t>(outcome.cost);
     return traced;
@@ -42,24 +44,41 @@ struct Steering::State {
 
   std::vector<Comparison> port_comparisons(const Case& values) {
     static std::vector<PortCompare> log;
+    static std::vector<emu::ByteComparison>* byte_log = nullptr;
     log.clear();
+    (byte_log = &port_bytes)->clear();
+    if (!pair.judge.is_safe_for_port(values)) return {};
+    probes.on_byte_compare = [](const PortByteCompare& compare) {
+      if (*port_is_running && byte_log->size() < 256)
+        byte_log->push_back(byte_comparison(*loaded_world, compare));
+    };
     const auto outer = std::exchange(probes.on_compare, [](const PortCompare& compare) {
       if (log.size() < 4096) log.push_back(compare);
     });
     const bool port_finished = pair.run(*pair.port, values).ending == Outcome::Ending::finished;
     probes.on_compare = outer;
+    probes.on_byte_compare = nullptr;
     if (!port_finished) failing = values;
     effort += log.size();
     return comparisons_in(log);
+  }
+
+  static std::vector<Comparison> at_site(const emu::Trace& traced, const Comparison& like) {
+    const Address site{static_cast<std::uint32_t>(like.site)};
+    if (!like.is_term) return comparisons_in(traced, site);
+    std::vector<Comparison> terms;
+    for (std::size_t step = 0; step < traced.steps.size(); ++step) {
+      if (traced.steps[step].instruction->address != site) continue;
+      if (std::optional<Comparison> term = term_at(traced, step)) terms.push_back(std::move(*term));
+    }
+    return terms;
   }
 
   /// The same turn of the same comparison.
   std::optional<Comparison> observe(const Case& values, const Comparison& like, std::size_t turn) {
     if (failing || !ends(values) || (like.in_port && !finished)) return {};
     std::vector<Comparison> all =
-        like.in_port
-            ? port_comparisons(values)
-            : comparisons_in(trace(values), Address{static_cast<std::uint32_t>(like.site)});
+        like.in_port ? port_comparisons(values) : at_site(trace(values), like);
     std::erase_if(all, [&](const Comparison& other) { return !other.same_place(like); });
     if (turn >= all.size()) return {};
     return all[turn];
@@ -111,10 +130,78 @@ struct Steering::State {
     return comparison.left == comparison.right || random.one_in(2) ? beside : 0;
   }
 
+  /// A comparison, in a form that finds it again in another run.
+  struct Turn {
+    Comparison comparison;
+    std::size_t number;
+  };
+
+  static Turn turn_of(const std::vector<Comparison>& all, std::size_t index) {
+    const auto is_same = [&](const Comparison& other) { return other.same_place(all[index]); };
+    return {all[index],
+            static_cast<std::size_t>(std::ranges::count_if(std::span(all).first(index), is_same))};
+  }
+
+  /// `traced` is of `values`.
+  bool move(Case& values, const emu::Trace& traced, const Turn& turn, std::int64_t difference) {
+    const Goal goal{turn.comparison, difference, [&](const Case& changed) {
+                      return observe(changed, turn.comparison, turn.number);
+                    }};
+    std::optional<Case> solved = solve(
+        pair.schema, values, variables.find(traced, turn.comparison, values, random), goal, random);
+    if (failing) solved = failing;
+    if (!solved || *solved == values) return false;
+    values = std::move(*solved);
+    return true;
+  }
+
+  /// The comparisons whose results are combined, with no branch, into `all[index]` or after it.
+  std::vector<Turn> terms_around(const emu::Trace& traced, const std::vector<Comparison>& all,
+                                 std::size_t index) {
+    constexpr std::size_t most = 8;
+    std::vector<Turn> terms;
+    const Comparison& chosen = all[index];
+    if (!chosen.in_port && traced.steps[chosen.step].instruction->is(emu::Op::or_, emu::Op::test)) {
+      const emu::Place operands{traced.steps[chosen.step].instruction->reads & emu::general_state};
+      for (const std::size_t step : emu::slice(traced, chosen.step, operands, 32)) {
+        const std::optional<Comparison> term = term_at(traced, step);
+        if (!term || terms.size() == most) continue;
+        const std::vector<Comparison> turns = at_site(traced, *term);
+        terms.push_back(
+            {*term, static_cast<std::size_t>(std::ranges::find(turns, step, &Comparison::step) -
+                                             turns.begin())});
+      }
+    }
+    for (std::size_t at = index - std::min(index, random.below(most / 2 + 1));
+         at < all.size() && terms.size() < most; ++at) {
+      const auto is_branch = [&](Address address) {
+        return emu::code_at(*pair.subject.image, address)->flow != emu::Flow::next;
+      };
+      const bool branches = std::ranges::any_of(all[at].branches, is_branch);
+      if (!branches && all[at].kind != Comparison::Kind::sign) terms.push_back(turn_of(all, at));
+      if (branches && at >= index) break;
+    }
+    return terms;
+  }
+
+  /// Meets each term in turn, since one alone changes nothing that a search could see.
+  bool move_all(Case& values, const std::vector<Turn>& terms) {
+    bool changed = false;
+    for (const Turn& term : terms) {
+      const std::optional<Comparison> now = observe(values, term.comparison, term.number);
+      if (!now || (term.comparison.is_equality && now->left == now->right)) continue;
+      const bool wants_equal = term.comparison.is_equality || (now->in_port && !random.one_in(4));
+      changed |= move(values, trace(values), {*now, term.number},
+                      wants_equal ? 0 : choose_difference(*now));
+    }
+    return changed;
+  }
+
   Pair& pair;
   Random& random;
   VariableFinder variables;
   std::map<std::uintptr_t, std::uint64_t> tries;
+  std::vector<emu::ByteComparison> port_bytes;  ///< Of its last run.
   std::optional<Case> failing;  ///< A case on which the port failed, met along the way.
   std::uint64_t effort = 0;
   bool finished = false;
@@ -129,27 +216,32 @@ bool Steering::steer(Case& values, Aim aim, const std::set<Address>& wanted) {
   state.failing.reset();
   if (!state.ends(values)) return false;
   std::vector<Comparison> all;
+  state.port_bytes.clear();
   if (aim == Aim::port && state.finished) {
     all = state.port_comparisons(values);
   }
   if (state.failing) return false;
   const emu::Trace& trace = state.trace(values);
   if (all.empty()) all = comparisons_in(trace);
+  Random& random = state.random;
+  const World& world = state.pair.world;
+  const std::vector<emu::ByteComparison>& of_bytes =
+      state.port_bytes.empty() ? trace.byte_comparisons : state.port_bytes;
+  if (!of_bytes.empty() && (all.empty() || random.one_in(2)) &&
+      splice(world, state.variables, random.pick(of_bytes), values, random))
+    return true;
   if (all.empty()) return false;
 
   const std::size_t index = state.choose(all, wanted);
-  const Comparison& chosen = all[index];
-  const auto is_same = [&](const Comparison& other) { return other.same_place(chosen); };
-  const auto turn =
-      static_cast<std::size_t>(std::ranges::count_if(std::span(all).first(index), is_same));
-  const Goal goal{chosen, state.choose_difference(chosen),
-                  [&](const Case& changed) { return state.observe(changed, chosen, turn); }};
-  const std::vector<Variable> variables = state.variables.find(trace, chosen, values, state.random);
-  std::optional<Case> solved = solve(state.pair.schema, values, variables, goal, state.random);
-  if (state.failing) solved = std::move(state.failing);
-  if (!solved || *solved == values) return false;
-  values = std::move(*solved);
-  return true;
+  if (const auto inlined = byte_comparison(world, trace, all[index]); inlined && random.one_in(2)) {
+    return splice(world, state.variables, *inlined, values, random);
+  }
+  if (const auto terms =
+          random.one_in(4) ? state.terms_around(trace, all, index) : std::vector<State::Turn>{};
+      terms.size() > 1) {
+    return state.move_all(values, terms);
+  }
+  return state.move(values, trace, State::turn_of(all, index), state.choose_difference(all[index]));
 }
 
 std::string Steering::compared_at(const Case& values, Address branch) {

@@ -29,11 +29,24 @@ void shuffle(std::span<Variable> variables, Random& random) {
 
 std::uint64_t Variable::get(const Schema& schema, const Case& in) const {
   if (offset == none) return in.buffers[buffer].size() / schema.buffers[buffer].element_size;
+  if (noisy_object != none) return schema.noise_at(in, noisy_object, offset, numbers->size);
+  // A text's terminator is no part of the case, until it is turned into a character.
+  if (buffer != none && offset + numbers->size > in.buffers[buffer].size()) return 0;
   return load_bits(&(buffer == none ? in.bytes : in.buffers[buffer])[offset], numbers->size);
 }
 
 void Variable::set(const Schema& schema, Case& in, std::uint64_t bits) const {
+  if (noisy_object != none) {
+    std::erase_if(in.patches, [&](const Patch& patch) {
+      return patch.object == noisy_object && patch.offset == offset && patch.size <= numbers->size;
+    });
+    if (in.patches.size() >= Schema::patch_limit) in.patches.erase(in.patches.begin());
+    in.patches.push_back({noisy_object, offset, numbers->size, static_cast<std::uint32_t>(bits)});
+    return;
+  }
   if (offset != none) {
+    if (buffer != none && offset + numbers->size > in.buffers[buffer].size())
+      in.buffers[buffer].resize(offset + numbers->size);
     store_bits(&(buffer == none ? in.bytes : in.buffers[buffer])[offset], numbers->size, bits);
     return;
   }
@@ -56,7 +69,7 @@ VariableFinder::VariableFinder(const World& world)
   for (std::uint32_t index = 0; index < schema_.buffers.size(); ++index) {
     const Buffer& buffer = schema_.buffers[index];
     const std::uint32_t longest =
-        std::min(buffer.longest, buffer.shortest + most_growth / buffer.element_size);
+        std::min(buffer.capacity, buffer.shortest + most_growth / buffer.element_size);
     passed_.push_back(
         {&domains_.emplace_back(Type::Kind::unsigned_integer, 4, range(buffer.shortest, longest)),
          index});
@@ -72,6 +85,12 @@ void VariableFinder::add_read(const emu::Access& access, const Case& values,
   const std::uint32_t size = access.range.size();
   const std::uint32_t index = schema_.objects[object].buffer;
   if (index == none) {
+    // Of a double, the half with the sign and the exponent.
+    const std::uint32_t part = std::bit_floor(std::min(size, 4U));
+    if (const std::uint32_t at = size == 8 ? offset + 4 : offset;
+        part != 0 && schema_.objects[object].is_noise(at, part)) {
+      add(variables, {words_[part], none, at, object});
+    }
     const std::vector<const Scalar*>& scalars = by_object_[object];
     auto at = std::ranges::partition_point(scalars, [offset](const Scalar* scalar) {
       return scalar->offset_in_object + scalar->size <= offset;
@@ -85,7 +104,10 @@ void VariableFinder::add_read(const emu::Access& access, const Case& values,
   }
   const Buffer& buffer = schema_.buffers[index];
   const std::size_t length = values.buffers[index].size();
-  if (offset >= length) return;
+  if (offset >=
+      length +
+          (buffer.is_text && length < std::size_t{buffer.longest} * buffer.element_size ? 1 : 0))
+    return;
   if (buffer.takes_any_bytes && size > buffer.element_size && size < words_.size() &&
       words_[size] != nullptr && offset + size <= length) {
     add(variables, {words_[size], index, offset});
@@ -96,6 +118,36 @@ void VariableFinder::add_read(const emu::Access& access, const Case& values,
     const std::uint32_t start = element + leaf.offset;
     if (start < offset + size && offset < start + leaf.numbers->size) {
       add(variables, {leaf.numbers, index, start});
+    }
+  }
+}
+
+void VariableFinder::put(Address address, std::span<const std::uint8_t> bytes, Case& values) const {
+  std::uint32_t object = world_.object_at(address);
+  if (object == none) return;
+  const std::uint32_t offset = address - world_.extent(object).begin;
+  if (const std::uint32_t index = schema_.objects[object].buffer; index != none) {
+    const Buffer& buffer = schema_.buffers[index];
+    std::vector<std::uint8_t>& content = values.buffers[index];
+    const std::size_t unit = buffer.element_size;
+    const bool ends = buffer.is_text && bytes.size() >= unit &&
+                      load_bits(bytes.last(unit).data(), buffer.element_size) == 0;
+    if (ends) bytes = bytes.first(bytes.size() - unit);
+    content.resize(
+        std::max(ends ? 0 : content.size(), (offset + bytes.size() + unit - 1) / unit * unit));
+    std::ranges::copy(bytes, content.begin() + offset);
+    return;
+  }
+  const std::vector<const Scalar*>& scalars = by_object_[object];
+  for (std::uint32_t at = offset; at < offset + bytes.size(); ++at) {
+    const auto found = std::ranges::partition_point(scalars, [at](const Scalar* scalar) {
+      return scalar->offset_in_object + scalar->size <= at;
+    });
+    if (schema_.objects[object].is_noise(at, 1)) {
+      Variable{words_[1], none, at, object}.set(schema_, values, bytes[at - offset]);
+    } else if (found != scalars.end() && (*found)->offset_in_object <= at &&
+               (*found)->role == Scalar::Role::number) {
+      values.bytes[(*found)->offset + at - (*found)->offset_in_object] = bytes[at - offset];
     }
   }
 }

@@ -25,6 +25,7 @@ bool is_text(const Marshaller::Argument& argument) {
 
 CallLog::CallLog(World& world)
     : routine(world.schema.routine.convention, world.schema.routine.port.signature),
+      pointees(world),
       world_(world),
       counts_(world.schema.routine.calls.size()) {
   for (const Routine::Call& call : world.schema.routine.calls) {
@@ -32,6 +33,27 @@ CallLog::CallLog(World& world)
       fail("{} has more names than parameters", call.callee->name);
     }
     marshallers.emplace_back(call.callee->convention, call.callee->signature);
+    std::vector<PointeeLog::Reach>& reach = reaches.emplace_back(call.callee->arguments.size());
+    for (const StubOption& option : call.options) {
+      if (option.argument == nullptr) continue;
+      const auto index = std::ranges::find(call.callee->arguments, option.argument) -
+                         call.callee->arguments.begin();
+      // What a stub stores has its declared type, so that is all there is to read.
+      reach.at(static_cast<std::size_t>(index)) = {option.count, true};
+    }
+  }
+}
+
+void CallLog::lead_pointees(std::uint32_t callee, std::span<const std::uint32_t> words,
+                            PointeeLog::Site site) {
+  const Marshaller& marshaller = marshallers[callee];
+  for (std::uint32_t index = 0; index < marshaller.arguments.size() && !pointees.follows();
+       ++index) {
+    const PointeeLog::Reach& reach = reaches[callee][index];
+    if (!marshaller.arguments[index].is_pointer() ||
+        (reach.is_exact && reach.bytes == 0 && reach.known == nullptr))
+      continue;
+    pointees.add(made_, index, marshaller, reach, words, site);
   }
 }
 
@@ -92,6 +114,16 @@ void CallLog::answer(std::uint32_t callee, const NativeWord* arguments, NativeWo
     ++index;
   }
   log_->insert(log_->end(), entry_.data(), entry_.data() + entry_size_);
+  if (pointees.follows()) {
+    pointees.add_followed(made_, [&](std::uint32_t at) -> NativeWord {
+      if (at >= marshaller.arguments.size() || !marshaller.arguments[at].is_pointer()) return 0;
+      const NativeWord word = arguments[marshaller.arguments[at].slot];
+      return marshaller.arguments[at].passing == Passing::value
+                 ? world_.to_host(Address{static_cast<std::uint32_t>(word)}, true)
+                 : word;
+    });
+  }
+  ++made_;
 
   const Routine::Call& call = world_.schema.routine.calls[callee];
   if (call.answer == Routine::Call::Answer::model) {
@@ -127,6 +159,10 @@ std::string CallLog::format(const Marshaller::Argument& argument,
   if (address == Marshaller::local || argument.size <= largest_copied) {
     return fmt::format("{}{{{}}}", name, format_typed(bytes));
   }
+  return fmt::format("{} with {}", name, format_stores(bytes));
+}
+
+std::string CallLog::format_stores(std::span<const std::uint8_t> bytes) const {
   std::vector<std::string> changes;
   for (; bytes.size() >= 5; bytes = bytes.subspan(5)) {
     const Address byte{static_cast<std::uint32_t>(load_bits(bytes.data(), 4))};
@@ -144,7 +180,7 @@ std::string CallLog::format(const Marshaller::Argument& argument,
     changes.push_back(fmt::format("{} = {}", spot.name,
                                   format_value(type, reinterpret_cast<std::uint8_t*>(&bits))));
   }
-  return fmt::format("{} with {{{}}}", name, fmt::join(changes, ", "));
+  return fmt::format("{{{}}}", fmt::join(changes, ", "));
 }
 
 std::vector<LoggedCall> CallLog::read(std::span<const std::uint8_t> log) const {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "harness/model/difference.hpp"
-#include "harness/world/marshaller.hpp"
+#include "harness/side/pointee_log.hpp"
 
 namespace doppel {
 
@@ -18,15 +18,25 @@ class CallLog {
 
   void begin(std::vector<std::uint8_t>& log) {
     (log_ = &log)->clear();
+    made_ = 0;
     for (std::uint32_t& count : counts_) count = 0;
   }
+  /// Before `answer`, for the side that leads.
+  void lead_pointees(std::uint32_t callee, std::span<const std::uint32_t> words,
+                     PointeeLog::Site site);
   /// Runs guarded: an argument can be a bad pointer, and a model can fail.
   void answer(std::uint32_t callee, const NativeWord* arguments, NativeWord* result, bool for_port);
 
   [[nodiscard]] std::vector<LoggedCall> read(std::span<const std::uint8_t> log) const;
 
+  /// What Memory::log_changes wrote, as "{name = value}".
+  [[nodiscard]] std::string format_stores(std::span<const std::uint8_t> bytes) const;
+
   const Marshaller routine;             ///< For the routine itself.
   std::vector<Marshaller> marshallers;  ///< For each of the routine's calls.
+  /// For each of those and each of its arguments. The binding gives some; the judge adds more.
+  std::vector<std::vector<PointeeLog::Reach>> reaches;
+  PointeeLog pointees;
 
  private:
   void log_pointer(const Marshaller::Argument& argument, const NativeWord* slots,
@@ -51,6 +61,7 @@ class CallLog {
   std::vector<std::uint32_t> counts_;
   std::vector<std::uint8_t> entry_, changes_;
   std::size_t entry_size_ = 0;
+  std::uint32_t made_ = 0;
 };
 
 }  // namespace doppel

@@ -26,6 +26,7 @@ const TracedRun& EmulatedSide::trace(const Case& values, std::size_t step_limit,
   world_.load(values);
   traced_.trace.step_limit = step_limit;
   slow_->run_with(garbage, traced_.outcome);
+  traced_.call_steps = slow_->call_steps();
   return traced_;
 }
 

@@ -10,6 +10,7 @@ namespace doppel {
 struct TracedRun {
   emu::Trace trace;
   Outcome outcome;
+  std::vector<std::size_t> call_steps;  ///< For each call in the outcome.
 };
 
 /// Code of an image, run in the emulator: at full speed, or traced.

@@ -70,7 +70,8 @@ std::string_view describe_crash(int signal, std::uintptr_t address) {
 
 void on_crash(int signal, siginfo_t* info, void* context) {
   const auto address = reinterpret_cast<std::uintptr_t>(info->si_addr);
-  if (emu::Memory* memory = loaded_memory; signal == SIGSEGV && memory != nullptr) {
+  if (signal == SIGSEGV && loaded_world != nullptr) {
+    emu::Memory* memory = &loaded_world->memory;
     const std::uintptr_t offset = address - memory->guarded_base();
     const Address guest{static_cast<std::uint32_t>(offset)};
     if (offset >> 32 == 0 && !memory->allows_writes(guest) && memory->watch(guest)) return;

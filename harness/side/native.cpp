@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "doppel/crt.hpp"
+#include "harness/model/float_modes.hpp"
 #include "harness/probes/probes.hpp"
 #include "harness/side/guard.hpp"
 
@@ -10,6 +11,24 @@ namespace doppel {
 namespace {
 
 NativeSide* running = nullptr;
+
+/// What the port finds in memory that it has freed, as with Microsoft's debug heap.
+constexpr std::uint8_t poison = 0xDD;
+
+emu::FloatModes host_float_modes() {
+  constexpr std::uint32_t exception_flags = 0x3F;
+  emu::FloatModes modes;
+  asm volatile("fnstcw %0" : "=m"(modes.x87));
+  modes.sse = static_cast<std::uint16_t>(__builtin_ia32_stmxcsr() & ~exception_flags);
+  return modes;
+}
+
+void set_host_float_modes(emu::FloatModes modes) {
+  asm volatile("fnclex; fldcw %0" : : "m"(modes.x87));
+  __builtin_ia32_ldmxcsr(modes.sse);
+}
+
+const emu::FloatModes usual_float_modes = host_float_modes();
 
 }  // namespace
 
@@ -41,13 +60,20 @@ void NativeSide::run(const Case&, Outcome& outcome) {
   probes.last_block = 0;
   guard_state.seconds_allowed = seconds_allowed_;
   calls_.begin(outcome.calls);
+  calls_.pointees.follow(outcome.pointees);
   marshaller_.to_slots(world_, world_.words(), slots_.data(), true);
   world_.lend_globals();
   *port_is_running = true;
   const bool finished = guarded(outcome, [this] {
     routine_.port.invoke(routine_.port.closure, slots_.data(), result_.data());
     world_.collect_globals();
+    if (marshaller_.result.passing != Parameter::Passing::value) {
+      calls_.pointees.add_followed(none, [this](std::uint32_t) { return result_[0]; });
+    }
   });
+  outcome.float_modes = changed_float_modes(usual_float_modes, host_float_modes());
+  if (outcome.float_modes != 0) [[unlikely]]
+    set_host_float_modes(usual_float_modes);
   *port_is_running = false;
   running = nullptr;
   if (finished) {
@@ -59,7 +85,55 @@ void NativeSide::run(const Case&, Outcome& outcome) {
       marshaller_.result_to_guest(world_, result_.data(), outcome.result.data());
     }
   }
-  world_.memory.take_changes(outcome.changes);
+  if (!freed_contents_.empty()) [[unlikely]]
+    restore_freed(outcome);
+  world_.take_effects(outcome);
+  // A variable may be set and later set back, so one look at the end is not enough.
+  if (--runs_until_look_ == 0) [[unlikely]] {
+    variables_.look();
+    runs_until_look_ = 61 + variables_.size();
+  }
+}
+
+std::vector<std::string> NativeSide::objections() {
+  variables_.look();
+  std::vector<std::string> objections;
+  objections.reserve(variables_.written.size());
+  for (const std::string& name : variables_.written) {
+    objections.push_back(
+        fmt::format("the port wrote its variable {0}, which is tied to no global, so the store was "
+                    "not compared; add "
+                    ".global(\"{0}\", ADDRESS, {0}) or, if the original has no such variable, "
+                    ".ignores(\"{0}\")",
+                    name));
+  }
+  return objections;
+}
+
+// The original may use what it has freed, as many did and got away with. A port must not.
+void NativeSide::poison_freed() {
+  const std::vector<AddressRange>& freed = world_.memory.heap.freed;
+  while (freed_contents_.size() < freed.size()) {
+    const AddressRange range = freed[freed_contents_.size()];
+    const std::span<std::uint8_t> bytes = world_.memory.for_writing(range.begin, range.size());
+    freed_contents_.emplace_back(bytes.begin(), bytes.end());
+    std::ranges::fill(bytes, poison);
+  }
+}
+
+void NativeSide::restore_freed(Outcome& outcome) {
+  for (std::size_t index = freed_contents_.size(); index-- > 0;) {
+    const AddressRange range = world_.memory.heap.freed[index];
+    const std::span<std::uint8_t> bytes(world_.memory.at(range.begin), range.size());
+    if (outcome.ending == Outcome::Ending::finished &&
+        std::ranges::count(bytes, poison) != std::ssize(bytes)) {
+      outcome.ending = Outcome::Ending::failed;
+      outcome.problem = "wrote to memory that it had freed";
+      outcome.port_stack.clear();
+    }
+    std::ranges::copy(freed_contents_[index], bytes.begin());
+  }
+  freed_contents_.clear();
 }
 
 void NativeSide::take_way_out(Outcome& outcome) const {
@@ -113,7 +187,10 @@ void NativeSide::call(const CalleeDeclaration& callee, const NativeWord* argumen
 
 std::uint64_t NativeSide::call_runtime(std::string_view name,
                                        std::initializer_list<std::uint32_t> words) {
-  return emu::find_runtime_function(name)->run({world_.memory, world_.arena, words.begin()});
+  const std::uint64_t result =
+      emu::find_runtime_function(name)->run({world_.memory, world_.arena, words.begin()});
+  poison_freed();
+  return result;
 }
 
 void internal::call_from_port(const CalleeDeclaration& callee, const NativeWord* arguments,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/side/emulated.hpp"
+#include "harness/side/port_variables.hpp"
 
 namespace doppel {
 
@@ -15,6 +16,8 @@ class NativeSide final : public Side {
 
   void run(const Case& values, Outcome& outcome) override;
 
+  [[nodiscard]] std::vector<std::string> objections() override;
+
   /// The one that is running. Outside a port, ends the process.
   static NativeSide& current();
   void call(const CalleeDeclaration& callee, const NativeWord* arguments, NativeWord* result);
@@ -24,6 +27,8 @@ class NativeSide final : public Side {
 
  private:
   void take_way_out(Outcome& outcome) const;
+  void poison_freed();
+  void restore_freed(Outcome& outcome);
 
   World& world_;
   CallLog& calls_;
@@ -32,6 +37,9 @@ class NativeSide final : public Side {
   const EmulatedSide* binary_;
   std::unique_ptr<Runner> original_callees_;
   std::vector<NativeWord> slots_, result_;
+  PortVariables variables_{world_.schema};
+  std::size_t runs_until_look_ = 1;
+  std::vector<std::vector<std::uint8_t>> freed_contents_;  ///< For each range that it has freed.
   double seconds_allowed_;
   std::string problem_;  ///< Outlives the jump by which a port is abandoned.
 };

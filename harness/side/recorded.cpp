@@ -2,9 +2,10 @@
 
 namespace doppel {
 
-RecordedSide::RecordedSide(World& world, Recording played)
-    : recording(std::move(played)), world_(world) {
+RecordedSide::RecordedSide(World& world, PointeeLog& pointees, Recording played)
+    : recording(std::move(played)), world_(world), pointees_(pointees) {
   for (const Recording::Entry& entry : recording.entries) {
+    PointeeLog::read(entry.pointees);
     by_encoding_[world.schema.encode(entry.values)] = &entry;
   }
 }
@@ -22,12 +23,19 @@ void RecordedSide::run(const Case& values, Outcome& outcome) {
       const auto size = static_cast<std::uint32_t>(bytes.size());
       std::ranges::copy(bytes, world_.memory.for_writing(Address{start}, size).begin());
     }
-    outcome = {.exit = entry.exit, .result = entry.result, .calls = entry.calls};
+    outcome = {.exit = entry.exit,
+               .result = entry.result,
+               .calls = entry.calls,
+               .pointees = entry.pointees,
+               .float_modes = entry.float_modes};
+    pointees_.set_plan(entry.pointees);
+    world_.memory.heap.freed = entry.freed;
+    world_.memory.heap.requests = entry.allocations;
   } catch (const emu::BadAccess& access) {
     outcome.problem =
         fmt::format("was recorded writing to {}, which is not declared", access.address);
   }
-  world_.memory.take_changes(outcome.changes);
+  world_.take_effects(outcome);
 }
 
 }  // namespace doppel

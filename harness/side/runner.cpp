@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/model/float_modes.hpp"
 #include "harness/side/guard.hpp"
 #include "harness/support/random.hpp"
 
@@ -21,6 +22,14 @@ std::int64_t budget_of(const Schema& schema) {
   constexpr std::int64_t blocks_a_byte = 64;
   return schema.routine.budget.value_or(
       base + blocks_a_byte * static_cast<std::int64_t>(schema.longest_encoding() - schema.size));
+}
+
+/// Whether what ran at `address` walks an array: a model, or an instruction with an index.
+bool is_indexing(const emu::Image& image, Address address) {
+  const std::optional<emu::Instruction> instruction = emu::decode(image.from(address), address);
+  return !instruction ||
+         std::ranges::any_of(instruction->operands,
+                             [](const emu::Operand& operand) { return operand.index.has_value(); });
 }
 
 std::string how_to_declare(const emu::Import& import) {
@@ -89,11 +98,26 @@ void Runner::run_with(std::uint32_t garbage, Outcome& outcome) {
 [[gnu::always_inline]] inline void Runner::run_case(std::uint32_t garbage, bool thorough,
                                                     Outcome& outcome) {
   calls_.begin(outcome.calls);
-  caller.machine.budget = budget_;
+  calls_.pointees.lead(outcome.pointees, garbage);
+  // Two pointers to one node can make a list endless, and that is not worth waiting for.
+  const std::int64_t budget =
+      world_.has_alias() ? std::min(budget_, 10'000 + 4 * longest_run_) : budget_;
+  caller.machine.budget = budget;
   caller.machine.begin(garbage_ = garbage, thorough);
   finish(caller.call(targets_.entry, marshaller_.layout, world_.words()), marshaller_, outcome);
-  world_.memory.take_changes(outcome.changes);
-  outcome.cost = budget_ - caller.machine.budget;
+  outcome.cost = budget - caller.machine.budget;
+  if (outcome.ending == Ending::finished) [[likely]] {
+    longest_run_ = std::max(longest_run_, outcome.cost);
+    outcome.float_modes =
+        changed_float_modes(caller.machine.initial_float_modes(), caller.machine.float_modes());
+    if (marshaller_.result.type != nullptr &&
+        marshaller_.result.passing != Parameter::Passing::value) [[unlikely]] {
+      calls_.pointees.add_result(
+          marshaller_.result,
+          Address{static_cast<std::uint32_t>(load_bits(outcome.result.data(), 4))});
+    }
+  }
+  world_.take_effects(outcome);
   outcome.took_new_edge = caller.machine.edges.holds_any();
 }
 
@@ -140,6 +164,8 @@ const emu::Stop* Runner::answer(const emu::Stop& stop, Outcome& outcome) {
   const Marshaller& marshaller = calls_.marshallers[callee];
   std::uint32_t* word = words_.data();
   for (const Location& location : marshaller.layout.words) *word++ = caller.get(location);
+  calls_.lead_pointees(callee, {words_.data(), word},
+                       {Address{caller.get(slot(0))}, Address{caller.machine.get(esp)}});
   // A model is native code, and finds globals where the port does.
   const bool native = routine_.calls[callee].answer == Routine::Call::Answer::model;
   marshaller.to_slots(world_, words_.data(), slots_.data(), native);
@@ -157,6 +183,10 @@ const emu::Stop* Runner::answer(const emu::Stop& stop, Outcome& outcome) {
   if (trace_ != nullptr) [[unlikely]] {
     call_steps_.push_back(trace_->steps.size());
     caller.trace_callee(stop.at);
+    for (const Location& location : marshaller.layout.words) {
+      const Address place = caller.address_of(location);
+      if (!location.reg) trace_->add_access({{place, place + 4}, false, caller.get(location)});
+    }
     for (const Schema::Answers::Write& write : world_.schema.answers[callee].writes) {
       const Marshaller::Argument& argument = marshaller.arguments[write.parameter];
       const Address target{words_[argument.word]};
@@ -192,7 +222,8 @@ void Runner::explain(const emu::Stop& stop, const Marshaller& marshaller, Outcom
         "; if it is a function, stub it with a Callee; if not, end the run there with .exit({}, "
         "\"name\")",
         stop.at);
-  } else if (stop.kind == Kind::read_fault && stop.page == world_.arena.stack().end) {
+  } else if (stop.kind == Kind::read_fault && stop.page == world_.arena.stack().end &&
+             !is_indexing(image_, stop.at)) {
     problem = fmt::format(
         "does not fit its declaration (a wrong binding): at {} it reads the stack beyond {}",
         stop.at,
@@ -325,6 +356,7 @@ std::pair<std::size_t, std::optional<emu::Place>> Runner::locate(const Differenc
     return {end, {}};
   const std::size_t step = std::min(call_steps_[difference.offset], end - 1);
   if (!difference.word) return {step, {}};
+  if (difference.memory.begin) return {step, emu::Place{0, {difference.memory}}};
   const Marshaller& callee =
       calls_.marshallers[calls_.read(outcome.calls)[difference.offset].callee];
   const Marshaller::Argument& argument =

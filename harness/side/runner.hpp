@@ -29,6 +29,9 @@ class Runner {
   [[nodiscard]] std::pair<std::size_t, std::optional<emu::Place>> locate(
       const Difference& difference, const Outcome& outcome) const;
 
+  /// In the last trace, the step of each call to a stub or a model of the binding's.
+  [[nodiscard]] const std::vector<std::size_t>& call_steps() const { return call_steps_; }
+
   emu::Caller caller;
 
  private:
@@ -45,6 +48,7 @@ class Runner {
   const Routine& routine_;
   emu::Trace* trace_;
   std::int64_t budget_;
+  std::int64_t longest_run_ = 0;
   std::array<std::uint32_t, 61> garbage_cycle_{};
   std::uint32_t turn_ = 0;
   std::uint32_t garbage_ = 0;

@@ -58,6 +58,13 @@ class CaseWriter {
     for (const Buffer& buffer : schema_.buffers) {
       if (reached_[buffer.object]) lines.push_back(line_for(buffer));
     }
+    for (const Patch& patch : values_.patches) {
+      const auto bytes = std::bit_cast<std::array<std::uint8_t, 4>>(patch.bits);
+      lines.push_back(fmt::format("{}+0x{:X} = hex {}", schema_.objects[patch.object].name,
+                                  patch.offset, to_hex(std::span(bytes).first(patch.size))));
+    }
+    if (values_.failing_allocation != 0)
+      lines.push_back(fmt::format("{} = {}", failing_allocation_name, values_.failing_allocation));
     if (hides_zeros) lines.emplace_back(lines.empty() ? "(all are 0)" : "(the rest are 0)");
     // Tells a global that later gets named fields from one that is newly declared.
     for (const Object& object : schema_.objects) {
@@ -80,11 +87,13 @@ class CaseWriter {
       return {};
     if (scalar.role != Scalar::Role::pointer) return scalar.numbers->format(bits);
 
-    const bool only_choice = scalar.numbers->is_fixed() && scalar.numbers->contains(bits);
+    const bool only_choice =
+        !scalar.has_choice() && scalar.numbers->contains(bits) && bits <= scalar.declared_targets();
     if (bits == 0) return only_choice ? "" : "null";
     const std::string& target = schema_.objects[scalar.targets[bits - 1]].name;
     if (only_choice && (target == scalar.name || scalar.in_long_array)) return {};
-    return scalar.in_long_array && scalar.targets.size() == 1 ? "own" : "&" + target;
+    return scalar.in_long_array && scalar.declared_targets() == 1 && bits == 1 ? "own"
+                                                                               : "&" + target;
   }
 
   /// The line for a scalar, and for the longest run of equal elements that starts with it.
@@ -143,8 +152,15 @@ std::vector<std::string> named_values(const Schema& schema, const Case& values, 
 }
 
 std::string format_case(const Schema& schema, const Case& values, std::string_view comment) {
-  std::string text =
-      fmt::format("doppel case {}\nroutine = {}\n", case_version, schema.routine.name);
+  // A file's name is a hash of its text, so a case that version 1 can hold keeps that text.
+  const auto is_alias = [&](const Scalar& scalar) {
+    return scalar.aliases > 0 && scalar.get(values) > scalar.declared_targets();
+  };
+  const bool needs_version_2 = !values.patches.empty() || values.failing_allocation != 0 ||
+                               schema.is_stretched(values) ||
+                               std::ranges::any_of(schema.scalars, is_alias);
+  std::string text = fmt::format("doppel case {}\nroutine = {}\n",
+                                 needs_version_2 ? case_version : 1, schema.routine.name);
   while (!comment.empty()) {
     const std::string_view line = comment.substr(0, comment.find('\n'));
     text += fmt::format("# {}\n", line);

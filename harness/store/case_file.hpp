@@ -11,7 +11,8 @@
 
 namespace doppel {
 
-inline constexpr std::uint32_t case_version = 1;
+inline constexpr std::uint32_t case_version = 2;
+inline constexpr std::string_view failing_allocation_name = "malloc.fails";
 
 /// "name = value" for every input that a side can reach, with runs of equal elements on one line.
 /// `brief` is for reports: it leaves out long arrays' simplest elements, and cuts long buffers.

@@ -89,7 +89,15 @@ class CaseParser {
         read_buffer();
         continue;
       }
-      if (!statement_.name.empty()) {
+      if (lower_case(statement_.name) == failing_allocation_name &&
+          find_scalar(statement_.name) == nullptr) {
+        const std::optional<std::uint32_t> count = parse_count(statement_.value);
+        if (!count)
+          refuse(fmt::format("{} takes which request fails, from 1", failing_allocation_name));
+        result_.values.failing_allocation = *count;
+      } else if (statement_.name.contains('+')) {
+        read_patch();
+      } else if (!statement_.name.empty()) {
         read_scalars();
       } else if (lower_case(statement_.text) == "end") {
         ended = true;
@@ -126,8 +134,9 @@ class CaseParser {
     const std::uint32_t version = parse_count(statement_.text.substr(magic.size())).value_or(0);
     if (version == 0) refuse(fmt::format("the first line should be `{} {}`", magic, case_version));
     if (version > case_version) {
-      refuse(fmt::format("this case has version {}, but only {} can be read; update doppel",
-                         version, case_version));
+      refuse(fmt::format(
+          "this case has version {}, but only those up to {} can be read; update doppel", version,
+          case_version));
     }
     statement_.advance();
     if (lower_case(statement_.name) != "routine") {
@@ -181,6 +190,28 @@ class CaseParser {
     for (std::uint32_t index = *first; index < *end; ++index) {
       assign(fmt::format("{}[{}{}", name.substr(0, open), index, name.substr(close)));
     }
+  }
+
+  void read_patch() {
+    const std::size_t plus = statement_.name.rfind('+');
+    const std::uint32_t object = find_object(trim(statement_.name.substr(0, plus)));
+    const auto offset =
+        NumberSet(Type::Kind::unsigned_integer, 4).parse(trim(statement_.name.substr(plus + 1)));
+    if (object == none || !offset) refuse_name(statement_.name);
+    const auto bytes = lower_case(statement_.value.substr(0, 3)) == "hex"
+                           ? from_hex(statement_.value.substr(3))
+                           : std::nullopt;
+    if (!bytes || !std::has_single_bit(bytes->size()) || bytes->size() > 4)
+      refuse(fmt::format("{} takes `hex` and 1, 2 or 4 bytes", shown(statement_.name)));
+    const Patch patch{object, static_cast<std::uint32_t>(*offset),
+                      static_cast<std::uint32_t>(bytes->size()),
+                      static_cast<std::uint32_t>(
+                          load_bits(bytes->data(), static_cast<std::uint32_t>(bytes->size())))};
+    if (!schema_.objects[object].is_noise(patch.offset, patch.size)) {
+      refuse(fmt::format("{} is not among unknown bytes; give the field that is there by its name",
+                         shown(statement_.name)));
+    }
+    result_.values.patches.push_back(patch);
   }
 
   void assign(std::string_view name) {
@@ -257,13 +288,15 @@ class CaseParser {
   /// `line` is digits, or "DIGITS * COUNT".
   void append_hex(const Object& object, std::string_view line,
                   std::vector<std::uint8_t>& bytes) const {
+    const Buffer& buffer = schema_.buffers[object.buffer];
     const std::size_t star = line.find('*');
     const auto unit = from_hex(line.substr(0, star));
     const auto count = star == npos ? 1U : parse_count(line.substr(star + 1));
     if (!unit || !count || (unit->empty() && star != npos)) {
       refuse(fmt::format("{}[] takes pairs of hex digits here", object.name));
     }
-    if (*count > 1 && bytes.size() + unit->size() * *count > object.size) {
+    if (*count > 1 &&
+        bytes.size() + unit->size() * *count > std::size_t{buffer.capacity} * buffer.element_size) {
       refuse(fmt::format("this makes {}[] longer than the binding allows", object.name));
     }
     for (std::uint32_t turn = 0; turn < *count; ++turn) bytes.append_range(*unit);
@@ -272,9 +305,9 @@ class CaseParser {
   void check_buffer(const Object& object, const std::vector<std::uint8_t>& bytes) {
     const Buffer& buffer = schema_.buffers[object.buffer];
     const std::size_t count = bytes.size() / buffer.element_size;
-    if (bytes.size() % buffer.element_size != 0 || count > buffer.longest) {
+    if (bytes.size() % buffer.element_size != 0 || count > buffer.capacity) {
       refuse(fmt::format("{}[] has {} bytes, but the binding has room for {} whole elements of {}",
-                         object.name, bytes.size(), buffer.longest, buffer.element_size));
+                         object.name, bytes.size(), buffer.capacity, buffer.element_size));
     }
     bool in_domain = count >= buffer.shortest;
     for (std::size_t index = 0; index < count && !buffer.takes_any_bytes; ++index) {
@@ -311,7 +344,7 @@ class CaseParser {
       const Scalar& scalar = schema_.scalars[index];
       if (given_[index] || scalar.role == Scalar::Role::placement ||
           (scalar.object != none && !reached[scalar.object]) ||
-          (scalar.role == Scalar::Role::pointer && scalar.numbers->is_fixed())) {
+          (scalar.role == Scalar::Role::pointer && !scalar.has_choice())) {
         continue;
       }
       missing.push_back(scalar.name);

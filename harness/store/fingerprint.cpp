@@ -73,7 +73,8 @@ class Description {
 
   void add(const Scalar& scalar) {
     all(scalar.name, scalar.role, scalar.numbers->kind, scalar.offset, scalar.size, scalar.object,
-        scalar.offset_in_object, scalar.targets);
+        scalar.offset_in_object,
+        std::vector(scalar.targets.begin(), scalar.targets.begin() + scalar.declared_targets()));
   }
   void add(Object::Span span) { all(span.offset, span.size); }
   void add(const Object& object) { all(object.name, object.size, object.region, object.noise); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
@@ -19,7 +20,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::int64_t format_version = 1;
+/// Version 1 is version 2 without the keys that came later, and each of those has a default.
+const std::int64_t format_version = RecordingFile{}.version;
 constexpr std::uint64_t recording_size_limit = 64U << 20;
 constexpr std::uint64_t memory_limit = 512U << 20;  ///< For all cases, once they are unpacked.
 
@@ -80,11 +82,12 @@ std::string checked_text(const RecordingFile& file) {
   const auto add = [&text](std::string_view key, const json& value) {
     text += fmt::format("\"{}\": {},\n", key, one_line(value));
   };
-  add("version", format_version);
+  add("version", file.version);
   add("routine", file.routine);
   add("sha256", file.header.sha256);
   add("entry", fmt::format("{:x}", file.header.entry.value));
   add("uses_rand", file.header.uses_rand);
+  if (file.version > 1) add("chain_depth", file.header.chain_depth);
   add("binding", file.binding);
   add("within_domain", file.within_domain);
   add("coverage", file.coverage);
@@ -101,22 +104,31 @@ std::pair<RecordingFile, bool> parse_file(std::string_view text, std::string_vie
   RecordingFile file;
   try {
     const json root = json::parse(text);
-    if (const auto version = root.at("version").get<std::int64_t>(); version != format_version) {
-      fail("{} is a recording of version {}, and this doppel reads version {}; record it again",
-           source, version, format_version);
+    if (const auto version = root.at("version").get_to(file.version);
+        version < 1 || version > format_version) {
+      fail(
+          "{} is a recording of version {}, and this doppel reads up to version {}; record it "
+          "again",
+          source, version, format_version);
     }
     root.at("routine").get_to(file.routine);
     root.at("sha256").get_to(file.header.sha256);
     file.header.entry = Address{parse_number(root.at("entry").get<std::string>())};
     root.at("uses_rand").get_to(file.header.uses_rand);
+    file.header.chain_depth = root.value("chain_depth", Schema::usual_depth);
     root.at("binding").get_to(file.binding);
     root.at("within_domain").get_to(file.within_domain);
     root.at("coverage").get_to(file.coverage);
     root.at("models").get_to(file.models);
     for (const json& each : root.at("cases")) {
       const auto field = [&each](const char* key) { return each.value(key, std::string()); };
+      const auto numbers = [&each](const char* key) {
+        return each.value(key, std::vector<std::uint32_t>());
+      };
       file.cases.push_back({field("inputs"), each.value("buffers", std::vector<std::string>()),
-                            field("exit"), field("result"), field("writes"), field("calls")});
+                            field("exit"), field("result"), field("writes"), field("calls"),
+                            field("pointees"), numbers("patches"), numbers("freed"),
+                            numbers("state")});
     }
     const bool intact = root.at("checksum").get<std::string>() == sha256(checked_text(file));
     return {std::move(file), intact};
@@ -171,10 +183,21 @@ void unpack(const RecordedCase& recorded, const Schema& schema, Case& values) {
   for (const Buffer& buffer : schema.buffers) {
     values.buffers.push_back(parse_bytes(recorded.buffers[values.buffers.size()]));
     const std::size_t size = values.buffers.back().size();
-    if (size % buffer.element_size != 0 || size / buffer.element_size > buffer.longest) {
+    if (size % buffer.element_size != 0 || size / buffer.element_size > buffer.capacity) {
       throw Damaged{"a buffer has an impossible length"};
     }
   }
+  values.patches.clear();
+  for (const auto patch : recorded.patches | std::views::chunk(4)) {
+    if (patch.size() < 4 || patch[0] >= schema.objects.size() || patch[2] > 4 ||
+        !schema.objects[patch[0]].is_noise(patch[1], patch[2])) {
+      throw Damaged{"a patch is outside the noise"};
+    }
+    values.patches.push_back({patch[0], patch[1], patch[2], patch[3]});
+  }
+  if (recorded.freed.size() % 2 != 0 || (!recorded.state.empty() && recorded.state.size() != 3))
+    throw Damaged{"a list is cut short"};
+  values.failing_allocation = recorded.state.empty() ? 0 : recorded.state[0];
 }
 
 }  // namespace
@@ -216,7 +239,15 @@ RecordedCase RecordedCase::of(const Case& values, const Case& before, const Outc
                         .exit = outcome.exit ? fmt::format("{:x}", outcome.exit.value) : "",
                         .result = to_hex(outcome.result),
                         .writes = format_runs(writes),
-                        .calls = to_hex(outcome.calls)};
+                        .calls = to_hex(outcome.calls),
+                        .pointees = to_hex(outcome.pointees)};
+  for (const Patch& patch : values.patches)
+    recorded.patches.append_range(std::array{patch.object, patch.offset, patch.size, patch.bits});
+  for (const AddressRange range : outcome.freed)
+    recorded.freed.append_range(std::array{range.begin.value, range.end.value});
+  if (values.failing_allocation != 0 || outcome.allocations != 0 || outcome.float_modes != 0) {
+    recorded.state = {values.failing_allocation, outcome.allocations, outcome.float_modes};
+  }
   for (const auto& buffer : values.buffers) recorded.buffers.push_back(to_hex(buffer));
   return recorded;
 }
@@ -228,6 +259,10 @@ std::string RecordedCase::line() const {
   if (!result.empty()) fields["result"] = result;
   if (!writes.empty()) fields["writes"] = writes;
   if (!calls.empty()) fields["calls"] = calls;
+  if (!pointees.empty()) fields["pointees"] = pointees;
+  if (!patches.empty()) fields["patches"] = patches;
+  if (!freed.empty()) fields["freed"] = freed;
+  if (!state.empty()) fields["state"] = state;
   return one_line(fields);
 }
 
@@ -263,9 +298,16 @@ Recording parse_recording(const Subject& subject, const Schema& schema) try {
   Case values{std::vector<std::uint8_t>(schema.size)};
   for (const RecordedCase& recorded : file.cases) {
     unpack(recorded, schema, values);
-    recording.entries.push_back(
-        {values, Address{recorded.exit.empty() ? 0 : parse_number(recorded.exit)},
-         parse_bytes(recorded.result), parse_bytes(recorded.calls), parse_runs(recorded.writes)});
+    recording.entries.push_back({values,
+                                 Address{recorded.exit.empty() ? 0 : parse_number(recorded.exit)},
+                                 parse_bytes(recorded.result), parse_bytes(recorded.calls),
+                                 parse_runs(recorded.writes), parse_bytes(recorded.pointees)});
+    Recording::Entry& entry = recording.entries.back();
+    for (const auto range : recorded.freed | std::views::chunk(2))
+      entry.freed.push_back({Address{range[0]}, Address{range[1]}});
+    if (!recorded.state.empty())
+      std::tie(entry.allocations, entry.float_modes) =
+          std::pair(recorded.state[1], recorded.state[2]);
   }
   if (!intact) throw Damaged{"its checksum is wrong"};
   for (const Recording::Entry& entry : recording.entries) {

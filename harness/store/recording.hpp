@@ -23,12 +23,17 @@ struct Recording {
     Address entry;
     bool uses_rand = false;
     std::string sha256;  ///< Of the binary.
+    std::uint32_t chain_depth = Schema::usual_depth;
   };
   struct Entry {
     Case values;
     Address exit;
     std::vector<std::uint8_t> result, calls;
     std::vector<ByteRun> writes;
+    std::vector<std::uint8_t> pointees;
+    std::uint32_t float_modes = 0;
+    std::vector<AddressRange> freed;
+    std::uint32_t allocations = 0;
   };
 
   std::vector<Entry> entries;

@@ -15,6 +15,10 @@ struct RecordedCase {
   std::string inputs;  ///< The bytes that differ from those of the case before.
   std::vector<std::string> buffers;
   std::string exit, result, writes, calls;
+  std::string pointees;
+  /// Lists of numbers: each patch's four; each freed range's two; and the failing allocation, the
+  /// count of allocations and the floating-point modes.
+  std::vector<std::uint32_t> patches, freed, state;
 
   /// `world` must hold `values`, so that only the bytes which the run changed are kept. Throws
   /// Error if one of them is in neither a declared global nor doppel's own memory.
@@ -25,6 +29,7 @@ struct RecordedCase {
 
 /// The content of a recording's file.
 struct RecordingFile {
+  std::int64_t version = 2;
   std::string routine;
 
   Recording::Header header;

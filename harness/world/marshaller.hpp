@@ -19,6 +19,20 @@ class Marshaller {
     std::uint32_t word, slot;
     std::uint32_t size;              ///< Of the value, or of what is pointed to.
     std::vector<std::uint8_t> mask;  ///< See padding_mask.
+
+    /// A native pointer, reference or span, or a `ptr` or an `Address` by value.
+    [[nodiscard]] bool is_pointer() const {
+      return passing != Parameter::Passing::value || type->kind == Type::Kind::pointer;
+    }
+    [[nodiscard]] bool is_integer() const {
+      return passing == Parameter::Passing::value && (type->kind == Type::Kind::signed_integer ||
+                                                      type->kind == Type::Kind::unsigned_integer);
+    }
+    /// Of a pointer. Null if it is opaque.
+    [[nodiscard]] const Type* pointee() const {
+      if (passing != Parameter::Passing::value) return type;
+      return type->element != nullptr ? &type->element() : nullptr;
+    }
   };
 
   Marshaller(const Convention& convention, const internal::Signature& signature);

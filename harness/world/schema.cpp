@@ -9,6 +9,24 @@
 
 namespace doppel {
 
+namespace {
+/// Ends an encoding that has more than bytes and buffers.
+constexpr std::uint32_t extras_mark = 0x1A5E7AD0;
+}  // namespace
+
+std::uint32_t Schema::noise_at(const Case& values, std::uint32_t object, std::uint32_t offset,
+                               std::uint32_t length) const {
+  std::array<std::uint8_t, 4> bytes{};
+  fill_noise(objects[object], noise().get(values), offset, std::span(bytes).first(length));
+  for (const Patch& patch : values.patches) {
+    for (std::uint32_t at = 0; patch.object == object && at < patch.size; ++at) {
+      if (patch.offset + at - offset < length)
+        bytes[patch.offset + at - offset] = static_cast<std::uint8_t>(patch.bits >> 8 * at);
+    }
+  }
+  return std::bit_cast<std::uint32_t>(bytes);
+}
+
 void Schema::fill_noise(const Object& object, std::uint64_t noise, std::uint32_t offset,
                         std::span<std::uint8_t> bytes) {
   const std::uint64_t seed = mix(hash_of(object.name) + noise);
@@ -34,6 +52,10 @@ void Schema::plan_normalizing() {
   }
   for (std::uint32_t at = 0; at < size; ++at) {
     if (!used[at]) unused_bytes_.push_back(at);
+  }
+  for (const Length& length : lengths) std::fill_n(used.begin() + length.offset, length.size, true);
+  for (const std::uint32_t at : unused_bytes_) {
+    if (!used[at] && !std::ranges::contains(high_bytes, at)) padding.push_back(at);
   }
 }
 
@@ -64,7 +86,7 @@ Case Schema::simplest() const {
 
 void Schema::normalize(const Buffer& buffer, std::vector<std::uint8_t>& bytes) const {
   const std::size_t count =
-      std::clamp<std::size_t>(bytes.size() / buffer.element_size, buffer.shortest, buffer.longest);
+      std::clamp<std::size_t>(bytes.size() / buffer.element_size, buffer.shortest, buffer.capacity);
   bytes.resize(count * buffer.element_size);
   if (buffer.takes_any_bytes) return;
   for (std::size_t start = 0; start < bytes.size(); start += buffer.element_size) {
@@ -97,9 +119,9 @@ void Schema::run_adjusters(Case& values) const {
   for (std::size_t index = 0; index < buffers.size(); ++index) {
     const Buffer& buffer = buffers[index];
     const std::size_t bytes = values.buffers[index].size();
-    if (bytes / buffer.element_size > buffer.longest || bytes % buffer.element_size != 0) {
+    if (bytes / buffer.element_size > buffer.capacity || bytes % buffer.element_size != 0) {
       fail("adjust() gave {} {} bytes, but its domain allows {} elements of {} at most",
-           objects[buffer.object].name, bytes, buffer.longest, buffer.element_size);
+           objects[buffer.object].name, bytes, buffer.capacity, buffer.element_size);
     }
   }
 }
@@ -123,6 +145,8 @@ std::vector<bool> Schema::reachable(const Case& values) const {
 }
 
 // The encoding is Case::bytes, then the buffers, each but the last after its size in 4 bytes.
+// Few cases need more. Theirs goes on with the patches, the failing allocation, the number of
+// patches and a mark.
 
 std::vector<std::uint8_t> Schema::encode(const Case& values) const {
   std::vector<std::uint8_t> raw = values.bytes;
@@ -133,7 +157,25 @@ std::vector<std::uint8_t> Schema::encode(const Case& values) const {
     }
     raw.append_range(bytes);
   }
+  if (values.patches.empty() && values.failing_allocation == 0 && !is_stretched(values)) return raw;
+  for (const Patch& patch : values.patches)
+    raw.append_range(std::bit_cast<std::array<std::uint8_t, sizeof patch>>(patch));
+  raw.append_range(std::bit_cast<std::array<std::uint8_t, 12>>(std::array{
+      values.failing_allocation, static_cast<std::uint32_t>(values.patches.size()), extras_mark}));
   return raw;
+}
+
+void Schema::decode_extras(std::span<const std::uint8_t> extras, Case& values) const {
+  values.failing_allocation = static_cast<std::uint32_t>(load_bits(extras.last(12).data(), 4));
+  for (Patch patch{}; extras.size() > 12; extras = extras.subspan(sizeof patch)) {
+    std::memcpy(&patch, extras.data(), sizeof patch);
+    const bool fits = patch.object < objects.size() && patch.size <= 4 &&
+                      std::has_single_bit(patch.size) &&
+                      objects[patch.object].is_noise(patch.offset, patch.size);
+    if (!fits) continue;
+    patch.bits &= ~0U >> (32 - 8 * patch.size);
+    values.patches.push_back(patch);
+  }
 }
 
 void Schema::decode(std::span<const std::uint8_t> raw, Case& values) const {
@@ -142,12 +184,23 @@ void Schema::decode(std::span<const std::uint8_t> raw, Case& values) const {
     raw = raw.subspan(part.size());
     return part;
   };
+  values.patches.clear();
+  values.failing_allocation = 0;
+  bool has_extras = raw.size() >= 12 && load_bits(raw.last(4).data(), 4) == extras_mark;
+  if (has_extras) {
+    const std::size_t extras = 12 + sizeof(Patch) * load_bits(raw.last(8).data(), 4);
+    if ((has_extras = extras <= raw.size())) decode_extras(raw.last(extras), values);
+    if (has_extras) raw = raw.first(raw.size() - extras);
+  }
   values.bytes.assign_range(take(size));
   values.bytes.resize(size);
   values.buffers.resize(buffers.size());
   for (std::vector<std::uint8_t>& bytes : values.buffers) {
     const bool has_size = &bytes != &values.buffers.back() && raw.size() >= 4;
     bytes.assign_range(take(has_size ? load_bits(take(4).data(), 4) : raw.size()));
+    const Buffer& buffer = buffers[static_cast<std::size_t>(&bytes - values.buffers.data())];
+    if (!has_extras)
+      bytes.resize(std::min(bytes.size(), std::size_t{buffer.longest} * buffer.element_size));
   }
   normalize(values);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -37,6 +38,17 @@ struct Scalar {
   bool in_long_array = false;
   bool ends_chain = false;             ///< A pointer for which null is ordinary.
   std::vector<std::uint32_t> targets;  ///< Objects.
+  /// How many of the last targets the binding does not name: objects of other pointers of its type.
+  std::uint32_t aliases = 0;
+
+  [[nodiscard]] std::uint32_t declared_targets() const {
+    return static_cast<std::uint32_t>(targets.size()) - aliases;
+  }
+  /// Whether the binding leaves it more than one value.
+  [[nodiscard]] bool has_choice() const {
+    return role == Role::pointer ? numbers->usual[0].low != numbers->usual[0].high
+                                 : !numbers->is_fixed();
+  }
 
   [[nodiscard]] std::uint64_t get(const Case& in) const {
     return load_bits(in.bytes.data() + offset, size);
@@ -62,6 +74,13 @@ struct Object {
   void* native = nullptr;
   std::uint32_t buffer = none;
   std::vector<Span> noise;
+  std::vector<std::uint8_t> mask;  ///< Of its type: see padding_mask.
+
+  [[nodiscard]] bool is_noise(std::uint32_t offset, std::uint32_t length) const {
+    return std::ranges::any_of(noise, [&](Span span) {
+      return offset >= span.offset && std::uint64_t{offset} + length <= span.offset + span.size;
+    });
+  }
 };
 
 /// A run of bytes whose length is part of the case.
@@ -76,6 +95,9 @@ struct Buffer {
   std::uint32_t element_size = 1;
   std::uint32_t shortest = 0;  ///< In elements.
   std::uint32_t longest = 0;
+  /// Where the binding gives no length, a case may be this long, to get past the code's own limits.
+  std::uint32_t capacity = 0;
+  AddressRange long_region;  ///< Its pages in such a case.
   bool is_text = false;
   bool takes_any_bytes = false;
   std::vector<Leaf> leaves;  ///< The numbers in one element.
@@ -91,6 +113,7 @@ class Schema {
   /// A value that is filled in from a buffer's length.
   struct Length {
     std::uint32_t offset, size, buffer;
+    std::uint32_t pointer = none;  ///< The scalar that points to the buffer.
   };
   /// Where in Case::bytes one stub's answers are.
   struct Answers {
@@ -107,8 +130,13 @@ class Schema {
   static constexpr std::uint32_t noise_kinds = 64;
   static constexpr std::uint32_t buffer_limit = 64U << 20;
 
-  /// Throws Error for a mistake in the binding. `uses_rand` adds the input `rand.seed`.
-  Schema(const Routine& routine, const emu::Arena& arena, bool uses_rand);
+  static constexpr std::uint32_t usual_depth = 3;
+  static constexpr std::size_t patch_limit = 64;
+
+  /// Throws Error for a mistake in the binding. `uses_rand` adds the input `rand.seed`. `depth` is
+  /// that of a chain of pointers for which the binding gives none.
+  Schema(const Routine& routine, const emu::Arena& arena, bool uses_rand,
+         std::uint32_t depth = usual_depth);
   Schema(const Schema&) = delete;
   Schema& operator=(const Schema&) = delete;
 
@@ -118,6 +146,9 @@ class Schema {
   /// The unknown bytes of `object` from `offset` on.
   static void fill_noise(const Object& object, std::uint64_t noise, std::uint32_t offset,
                          std::span<std::uint8_t> bytes);
+
+  /// One lasting copy for all inputs with equal sets.
+  const NumberSet* share(const NumberSet& numbers) { return &*domains_.insert(numbers).first; }
 
   [[nodiscard]] const Scalar* find_scalar(std::string_view name) const;
   [[nodiscard]] std::uint32_t find_object(std::string_view name) const;
@@ -133,6 +164,18 @@ class Schema {
   void adjust(Case& values) const {
     if (!routine.adjusters.empty()) run_adjusters(values);
   }
+  /// Whether some buffer is longer than `longest`.
+  [[nodiscard]] bool is_stretched(const Case& values) const {
+    for (std::size_t index = 0; index < buffers.size(); ++index) {
+      if (values.buffers[index].size() >
+          std::size_t{buffers[index].longest} * buffers[index].element_size)
+        return true;
+    }
+    return false;
+  }
+  /// Some of an object's noise as a case has it, patches included.
+  [[nodiscard]] std::uint32_t noise_at(const Case& values, std::uint32_t object,
+                                       std::uint32_t offset, std::uint32_t length) const;
   /// For each object, whether a chain of pointers leads to it.
   [[nodiscard]] std::vector<bool> reachable(const Case& values) const;
 
@@ -151,6 +194,9 @@ class Schema {
   std::vector<Answers> answers;  ///< For each of the routine's calls.
   std::uint32_t size = 0;        ///< Of Case::bytes.
   std::uint32_t noise_index = 0;
+  std::uint32_t chain_depth = usual_depth;  ///< As it was given, if any chain takes it.
+  /// Offsets in Case::bytes that hold no input: padding, and the bits above a narrow argument.
+  std::vector<std::uint32_t> padding, high_bytes;
 
  private:
   friend class SchemaBuilder;
@@ -164,6 +210,7 @@ class Schema {
   };
 
   void plan_normalizing();
+  void decode_extras(std::span<const std::uint8_t> extras, Case& values) const;
   void run_adjusters(Case& values) const;
 
   std::set<NumberSet> domains_;

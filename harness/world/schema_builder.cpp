@@ -5,14 +5,19 @@
 #include "emu/support/suggest.hpp"
 #include "emu/windows/runtime.hpp"
 #include "harness/support/text.hpp"
+#include "harness/world/aliases.hpp"
 #include "harness/world/schema.hpp"
 
 namespace doppel {
 
 class SchemaBuilder {
  public:
-  SchemaBuilder(Schema& schema, const emu::Arena& arena)
-      : schema_(schema), routine_(schema.routine), arena_(arena), free_(arena.objects().begin) {}
+  SchemaBuilder(Schema& schema, const emu::Arena& arena, std::uint32_t depth)
+      : depth_(depth),
+        schema_(schema),
+        routine_(schema.routine),
+        arena_(arena),
+        free_(arena.objects().begin) {}
 
   void build(bool uses_rand) {
     add_arguments();
@@ -25,10 +30,17 @@ class SchemaBuilder {
     // Breadth first, so that the limit on objects cuts off the deepest.
     for (; !pointers_.empty(); pointers_.pop_front()) follow(pointers_.front());
     resolve_names();
+    for (Object& object : schema_.objects) {
+      if (object.type != nullptr) object.mask = padding_mask(*object.type);
+    }
+    // What follows is not in a recording's fingerprint, and moves nothing that is.
+    for (Buffer& buffer : schema_.buffers) reserve_long_region(buffer);
+    add_aliases(schema_, distinct_);
   }
 
  private:
   static constexpr std::uint32_t object_limit = 128;
+  static constexpr std::uint32_t guard = 16 * emu::page_size;
   static constexpr std::uint32_t scalar_limit = 200'000;
   static constexpr std::uint32_t longest_listed_array = 256;
 
@@ -58,9 +70,7 @@ class SchemaBuilder {
     return std::exchange(schema_.size, schema_.size + size);
   }
 
-  const NumberSet* share(const NumberSet& numbers) {
-    return &*schema_.domains_.insert(numbers).first;
-  }
+  const NumberSet* share(const NumberSet& numbers) { return schema_.share(numbers); }
 
   /// The last rule that names the node, or else `node.domain`.
   const Domain* rule_for(const Node& node, const Type* record = nullptr, std::uint32_t offset = 0) {
@@ -83,7 +93,11 @@ class SchemaBuilder {
     }
     schema_.arguments = name_parameters(parameters, routine_.arguments);
     for (std::size_t index = 0; index < parameters.size(); ++index) {
-      add_passed(schema_.arguments[index], parameters[index]);
+      const std::uint32_t offset = add_passed(schema_.arguments[index], parameters[index]);
+      const emu::Shape shape = shape_of(parameters[index]);
+      for (std::uint32_t at = shape.size; shape.kind == emu::Shape::Kind::integer && at < 4; ++at) {
+        schema_.high_bytes.push_back(offset + at);
+      }
       if (parameters[index].passing == Parameter::Passing::span) {
         lengths_.emplace_back(Schema::Length{reserve(4), 4}, schema_.arguments[index]);
       }
@@ -147,6 +161,7 @@ class SchemaBuilder {
         fail("{} has no argument named {}{}", callee.name, option.argument,
              did_you_mean(option.argument, callee.arguments, "; name it in the Callee"));
       }
+      if (option.kind == StubOption::Kind::reads) continue;
       const Parameter& parameter = callee.signature.parameters[index];
       if (parameter.type == nullptr || parameter.is_const ||
           (parameter.passing != Parameter::Passing::pointer &&
@@ -286,7 +301,6 @@ class SchemaBuilder {
   }
 
   std::uint32_t add_object(const std::string& name, const Type& type, std::uint64_t size) {
-    constexpr std::uint32_t guard = 16 * emu::page_size;
     if (size > Schema::buffer_limit || size + 2ULL * guard > arena_.objects().end - free_) {
       fail("{} takes {} bytes; the limit is {} MiB for one input and {} MiB for all", name, size,
            Schema::buffer_limit >> 20, arena_.objects().size() >> 20);
@@ -302,6 +316,8 @@ class SchemaBuilder {
     Domain domain = *pointer.node.domain;
     const Type& type =
         pointer.pointee != nullptr ? pointer.pointee() : internal::type_of<std::uint8_t>();
+    const bool has_no_length = domain.extent == Domain::Extent::object;
+    if (domain.is_distinct) distinct_.insert(pointer.scalar);
     if (domain.extent == Domain::Extent::object && pointer.passing == Parameter::Passing::span) {
       domain = domain | buffer(0, 64);
     } else if (domain.extent == Domain::Extent::object && type.is_character &&
@@ -310,13 +326,30 @@ class SchemaBuilder {
     }
     const auto repeats =
         static_cast<std::uint32_t>(std::ranges::count(pointer.node.ancestors, &type));
-    const bool too_far = repeats > domain.depth.value_or(3) ||
-                         (schema_.objects.size() >= object_limit && !domain.depth);
+    // A tree has too many nodes to be deep, so only the first pointer of its kind in a struct goes
+    // on.
+    const bool is_list = repeats > 0 && !domain.depth &&
+                         std::ranges::count(type.fields, pointer.pointee, pointee_of) == 1;
+    // Every node is laid out for every case.
+    constexpr std::uint32_t list_bytes = 4096;
+    if (is_list) schema_.chain_depth = depth_;
+    const bool too_far =
+        repeats >
+            domain.depth.value_or(is_list ? std::clamp(list_bytes / type.size, Schema::usual_depth,
+                                                       std::max(depth_, Schema::usual_depth))
+                                          : Schema::usual_depth) ||
+        (schema_.objects.size() >= object_limit && !domain.depth);
     std::vector<std::uint32_t> targets;
     if (domain.has_own_object && !too_far) {
       targets.push_back(domain.extent == Domain::Extent::object
                             ? add_pointee(pointer.node, type, domain)
                             : add_buffer(pointer.node.name, type, domain));
+      // Past 64 KiB, the largest limit that is at all common.
+      constexpr std::uint32_t long_bytes = 66'000;
+      if (has_no_length && domain.extent != Domain::Extent::object) {
+        schema_.buffers.back().capacity = std::max(
+            {domain.longest, long_bytes / type.size, std::min(1100U, (1U << 20) / type.size)});
+      }
     } else if (domain.has_own_object && (repeats == 0 || domain.may_be_null == false)) {
       // No more objects, but the pointer needs one: share another of its type.
       std::vector<std::uint32_t> peers;
@@ -337,6 +370,22 @@ class SchemaBuilder {
     for (const std::string& name : domain.targets) aliases_.emplace_back(pointer.scalar, name);
   }
 
+  static internal::TypeGetter pointee_of(const internal::Field& field) {
+    return field.type().kind == Type::Kind::pointer ? field.type().element : nullptr;
+  }
+
+  void reserve_long_region(Buffer& buffer) {
+    if (buffer.capacity == buffer.longest) return;
+    const std::uint32_t size =
+        emu::round_up((buffer.capacity + 1) * buffer.element_size + 16, emu::page_size);
+    if (size + 2 * guard > arena_.objects().end - free_) {
+      buffer.capacity = buffer.longest;
+      return;
+    }
+    buffer.long_region = {free_, free_ + size};
+    free_ = free_ + size + guard;
+  }
+
   std::uint32_t add_pointee(const Node& pointer, const Type& type, const Domain& domain) {
     Node node{pointer.name,
               &type,
@@ -347,8 +396,9 @@ class SchemaBuilder {
               pointer.ancestors};
     node.ancestors.push_back(&type);
     if (type.kind <= Type::Kind::pointer) node.name += "[0]";
-    if (!domain.intervals.empty()) {
+    if (!domain.intervals.empty() || !domain.length_of.empty()) {
       Domain& numbers = pointee_domains_.emplace_back();
+      numbers.length_of = domain.length_of;
       numbers.intervals = domain.intervals;
       numbers.only_mostly = domain.only_mostly;
       node.domain = &numbers;
@@ -365,6 +415,7 @@ class SchemaBuilder {
     Buffer buffer{.element_size = element.size,
                   .shortest = domain.shortest,
                   .longest = domain.longest,
+                  .capacity = domain.longest,
                   .is_text = domain.extent == Domain::Extent::text};
     buffer.object = add_object(name, element, (domain.longest + 1ULL) * element.size + most_slack);
     buffer.slack = add_placement(name + ".slack", most_slack / element.alignment);
@@ -421,6 +472,9 @@ class SchemaBuilder {
       if (length.size < 4 && schema_.buffers[length.buffer].longest >> 8 * length.size != 0) {
         fail("the length of {} does not fit in {} bits; shorten the buffer", name, 8 * length.size);
       }
+      Buffer& buffer = schema_.buffers[length.buffer];
+      if (length.size < 4) buffer.capacity = std::min(buffer.capacity, (1U << 8 * length.size) - 1);
+      length.pointer = static_cast<std::uint32_t>(pointer - schema_.scalars.data());
       schema_.lengths.push_back(length);
     }
     for (const Routine::Rule& rule : routine_.rules) {
@@ -434,6 +488,8 @@ class SchemaBuilder {
     }
   }
 
+  std::uint32_t depth_;
+  std::set<std::uint32_t> distinct_;  ///< Pointers.
   Schema& schema_;
   const Routine& routine_;
   emu::Arena arena_;
@@ -445,9 +501,10 @@ class SchemaBuilder {
   std::set<const Routine::Rule*> used_;
 };
 
-Schema::Schema(const Routine& declared, const emu::Arena& arena, bool uses_rand)
+Schema::Schema(const Routine& declared, const emu::Arena& arena, bool uses_rand,
+               std::uint32_t depth)
     : routine(declared) {
-  SchemaBuilder(*this, arena).build(uses_rand);
+  SchemaBuilder(*this, arena, depth).build(uses_rand);
   plan_normalizing();
 }
 

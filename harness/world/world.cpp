@@ -26,7 +26,17 @@ World::World(const Schema& inputs, const emu::Arena& places, const emu::Image* i
       noise_cache_(Schema::noise_kinds),
       noise_offset_(inputs.noise().offset) {
   emu::map_system(memory, arena);
-  if (image != nullptr) emu::map_image(memory, arena, *image);
+  if (image != nullptr) {
+    emu::map_image(memory, arena, *image);
+    undeclared.emplace(schema, *image, memory);
+  }
+  memory.heap.size_of_object = [this](Address address) {
+    const std::uint32_t object = object_at(address);
+    return object == none || schema.objects[object].is_fixed ? 0 : extents_[object].end - address;
+  };
+  has_padding_ = !schema.padding.empty() ||
+                 std::ranges::any_of(schema.objects,
+                                     [](const Object& object) { return !object.mask.empty(); });
   for (const Object& object : schema.objects) {
     extents_.push_back(object.is_fixed ? object.region : AddressRange{});
     if (object.type == nullptr) continue;
@@ -43,7 +53,7 @@ World::World(const Schema& inputs, const emu::Arena& places, const emu::Image* i
   }
   for (const Scalar& scalar : schema.scalars) {
     if (scalar.role == Scalar::Role::pointer)
-      pointers_.push_back({scalar.offset, scalar.targets.data()});
+      pointers_.push_back({scalar.offset, scalar.declared_targets(), scalar.targets.data()});
   }
   std::uint32_t word = 0;
   for (const Parameter& parameter : schema.routine.port.signature.parameters) {
@@ -71,7 +81,8 @@ void World::plan_copies() {
   std::uint32_t from = 0;
   for (const Schema::Copy& copy : schema.copies) {
     const auto is_in = [&](const auto& value) { return value.offset - copy.from < copy.size; };
-    const bool is_direct = copy.size >= worth_a_gap && std::ranges::none_of(pointers_, is_in) &&
+    const bool is_direct = copy.size >= worth_a_gap && schema.objects[copy.object].mask.empty() &&
+                           std::ranges::none_of(pointers_, is_in) &&
                            std::ranges::none_of(schema.lengths, is_in);
     copies_.push_back({copy, is_direct});
     if (!is_direct) continue;
@@ -85,40 +96,123 @@ World::~World() {
   for (std::size_t index = 0; index < natives_.size(); ++index) {
     std::ranges::copy(native_values_[index], static_cast<std::uint8_t*>(natives_[index]->native));
   }
-  if (loaded_memory == &memory) loaded_memory = nullptr;
+  if (loaded_world != this) return;
+  loaded_world = nullptr;
+  tied_globals = {};
 }
 
 void World::load(const Case& values) {
-  guest_base = memory.guarded_base();
-  loaded_memory = &memory;
-  if (values.bytes[noise_offset_] != noise_) [[unlikely]] {
-    change_noise(values.bytes[noise_offset_]);
+  if (loaded_world != this) [[unlikely]] {
+    loaded_world = this;
+    tie_globals();
   }
+  const std::uint32_t noise = values.bytes[noise_offset_];
+  const bool moved = noise != noise_;
+  if (moved) [[unlikely]]
+    change_noise(noise);
+  // A quarter of the cases, the simplest among them, are left as the file has them.
+  const Scramble scramble =
+      forced_scramble
+          ? *forced_scramble
+          : Scramble{noise % 8 < 2 ? std::uint8_t{0} : std::uint8_t{Scramble::all}, noise};
+  if (moved || scramble != scramble_ || (undeclared && undeclared->count() != undeclared_filled_))
+      [[unlikely]] {
+    change_scramble(scramble);
+  }
+  if (!values.patches.empty() || !patches_.empty()) [[unlikely]]
+    load_patches(values);
+  memory.heap.failing_request = values.failing_allocation;
   auto* resolved = reinterpret_cast<std::uint8_t*>(resolved_.data());
   for (const auto [offset, size] : to_resolve_) {
     copy_bytes(resolved + offset, values.bytes.data() + offset, size);
   }
+  is_stretched_ = false;
   for (std::size_t index = 0; index < values.buffers.size(); ++index) load_buffer(values, index);
-  for (const auto [offset, size, buffer] : schema.lengths) {
+  for (auto [offset, size, buffer, pointer] : schema.lengths) {
+    const Scalar& scalar = schema.scalars[pointer];
+    if (const std::uint64_t choice = scalar.get(values); choice > scalar.declared_targets())
+        [[unlikely]] {
+      buffer = schema.objects[scalar.targets[choice - 1]].buffer;
+    }
     store_bits(resolved + offset, size,
                static_cast<std::uint32_t>(values.buffers[buffer].size()) /
                    schema.buffers[buffer].element_size);
   }
   const std::uint8_t* const direct = values.bytes.data();
   const AddressRange* const extents = extents_.data();
-  for (const auto [offset, targets] : pointers_) {
+  has_alias_ = false;
+  for (const auto [offset, declared_targets, targets] : pointers_) {
     const std::uint64_t choice = load_bits(direct + offset, 4);
+    has_alias_ |= choice > declared_targets;
     if (choice != 0) store_bits(resolved + offset, 4, extents[targets[choice - 1]].begin.value);
   }
   for (const auto [word, spare] : signed_narrows_) {
     resolved_[word] =
         static_cast<std::uint32_t>(static_cast<std::int32_t>(resolved_[word] << spare) >> spare);
   }
+  if ((scramble.parts & Scramble::high_bits) != 0) {
+    for (const std::uint32_t at : schema.high_bytes)
+      resolved[at] ^= static_cast<std::uint8_t>(1 + (scramble.seed * 37 + at) % 255);
+  }
+  if (const std::uint8_t garbage = scramble.padding_byte(); garbage != 0) {
+    for (const std::uint32_t at : schema.padding) resolved[at] = garbage;
+  }
   const auto setter = memory.setter();
   for (const Copy& copy : copies_) {
     const std::uint8_t* source = copy.is_direct ? direct : resolved;
     setter(copy.target, source + copy.from, copy.size);
   }
+}
+
+void World::tie_globals() const {
+  guest_base = memory.guarded_base();
+  tied_globals = {};
+  if (natives_.empty()) return;
+  tied_globals.span = natives_[0]->region;
+  for (const Object* global : natives_) {
+    tied_globals.span = {std::min(tied_globals.span.begin, global->region.begin),
+                         std::max(tied_globals.span.end, global->region.end)};
+  }
+  tied_globals.to_host = [](Address address) -> std::uintptr_t {
+    return loaded_world->to_host(address, true);
+  };
+  tied_globals.to_guest = [](std::uintptr_t host) {
+    return loaded_world->to_guest(host).value_or(Address{0xFFFFFFFFU});
+  };
+}
+
+void World::change_scramble(const Scramble& scramble) {
+  scramble_ = scramble;
+  for (std::size_t index = 0; index < schema.objects.size(); ++index) {
+    if (schema.objects[index].buffer == none) fill_padding(schema.objects[index], extents_[index]);
+  }
+  if (!undeclared) return;
+  undeclared->fill(scramble);
+  undeclared_filled_ = undeclared->count();
+}
+
+void World::fill_padding(const Object& object, AddressRange extent) {
+  if (object.mask.empty()) return;
+  const std::uint8_t garbage = scramble_.padding_byte();
+  for (std::uint32_t at = 0; at < extent.size(); ++at) {
+    if (object.mask[at % object.mask.size()] == 0) memory.set(extent.begin + at, &garbage, 1);
+  }
+}
+
+bool World::is_padding(Address address) const {
+  const std::uint32_t object = has_padding_ ? object_at(address) : none;
+  if (object == none) return false;
+  const std::vector<std::uint8_t>& mask = schema.objects[object].mask;
+  return !mask.empty() && mask[(address - extents_[object].begin) % mask.size()] == 0;
+}
+
+void World::load_patches(const Case& values) {
+  patches_.append_range(values.patches);
+  for (const Patch& patch : patches_) {
+    const std::uint32_t bits = schema.noise_at(values, patch.object, patch.offset, patch.size);
+    memory.set(extents_[patch.object].begin + patch.offset, &bits, patch.size);
+  }
+  patches_ = values.patches;
 }
 
 // An object touches the end of its pages under even noise and their start under odd noise, so that
@@ -157,13 +251,20 @@ void World::load_buffer(const Case& values, std::size_t index) {
   const std::uint32_t whole = size + (buffer.is_text ? buffer.element_size : 0);
   const std::uint32_t slack =
       values.bytes[schema.scalars[buffer.slack].offset] * object.type->alignment;
-  const Address begin =
-      noise_ % 2 != 0 ? object.region.begin + slack : object.region.end - slack - whole;
+  const bool is_long = size > buffer.longest * buffer.element_size;
+  is_stretched_ |= is_long;
+  const AddressRange region = is_long ? buffer.long_region : object.region;
+  if (is_long && mapped_long_regions_.insert(index).second) {
+    memory.map(region, data);
+    memory.fill(region, between_objects);
+  }
+  const Address begin = noise_ % 2 != 0 ? region.begin + slack : region.end - slack - whole;
   AddressRange& extent = extents_[buffer.object];
   memory.fill(extent, between_objects);
   extent = {begin, begin + whole};
   if (size != 0) memory.set(begin, bytes.data(), size);
   if (buffer.is_text) memory.fill({begin + size, extent.end}, 0);
+  fill_padding(object, extent);
 }
 
 std::uint32_t World::object_at(Address address) const {
@@ -178,8 +279,7 @@ World::Spot World::spot_at(Address address) const {
     std::string name = image_ != nullptr ? image_->describe(address) : fmt::to_string(address);
     if (arena.heap().contains(address))
       name = fmt::format("heap+0x{:X}", address - arena.heap().begin);
-    if (arena.runtime_state().contains(address))
-      name = "the heap's record of calls to malloc and free";
+    if (arena.runtime_state().contains(address)) name = "the state of rand";
     if (arena.objects().contains(address)) name += " (outside every object)";
     return {name, &internal::type_of<std::uint8_t>(), {address, address + 1}};
   }
@@ -224,11 +324,14 @@ std::optional<Address> World::to_guest(NativeWord host) const {
   if (const NativeWord offset = host - memory.guarded_base(); offset >> 32 == 0) {
     return Address{static_cast<std::uint32_t>(offset)};
   }
+  std::optional<Address> found;
   for (const Object* global : natives_) {
     const NativeWord offset = host - reinterpret_cast<NativeWord>(global->native);
-    if (offset < global->size) return global->region.begin + static_cast<std::uint32_t>(offset);
+    // One past the end counts, since loops stop there.
+    if (offset <= global->size) found = global->region.begin + static_cast<std::uint32_t>(offset);
+    if (offset < global->size) break;
   }
-  return {};
+  return found;
 }
 
 void World::lend_globals() const {

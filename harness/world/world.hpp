@@ -5,12 +5,16 @@
 #include <vector>
 
 #include "emu/memory/memory.hpp"
+#include "harness/model/outcome.hpp"
 #include "harness/world/schema.hpp"
+#include "harness/world/unchosen.hpp"
 
 namespace doppel {
 
-/// The memory of the World that was loaded last. A native write to one of its pages is no crash.
-inline emu::Memory* loaded_memory = nullptr;
+class World;
+
+/// The one that was loaded last, and that native code therefore runs in.
+inline World* loaded_world = nullptr;
 
 /// The guest memory that both sides run in, one after the other, with a case laid out in it.
 class World {
@@ -22,6 +26,26 @@ class World {
   ~World();
 
   void load(const Case& values);
+  /// Ends a side's run: puts what it changed into `outcome`, and returns to the loaded case.
+  void take_effects(Outcome& outcome) {
+    memory.take_changes(outcome.changes);
+    outcome.allocations = std::exchange(memory.heap.requests, 0);
+    outcome.freed.clear();
+    if (!memory.heap.freed.empty()) [[unlikely]]
+      outcome.freed.swap(memory.heap.freed);
+  }
+  /// Whether the routine has any bytes that `Scramble` would change.
+  [[nodiscard]] bool has_unchosen() const {
+    return has_padding_ || !schema.high_bytes.empty() || (undeclared && !undeclared->empty());
+  }
+  /// What the loaded case's unchosen bytes hold.
+  [[nodiscard]] const Scramble& scramble() const { return scramble_; }
+  /// Whether, in the loaded case, two pointers share an object although the binding does not say
+  /// so.
+  [[nodiscard]] bool has_alias() const { return has_alias_; }
+  /// See Schema::is_stretched.
+  [[nodiscard]] bool is_stretched() const { return is_stretched_; }
+  [[nodiscard]] bool is_padding(Address address) const;
   /// The simplest case, but with the globals as the image has them, where their domains allow.
   [[nodiscard]] const Case& initial_case() const { return initial_; }
 
@@ -31,6 +55,7 @@ class World {
   [[nodiscard]] const std::uint8_t* resolved(std::uint32_t offset) const {
     return reinterpret_cast<const std::uint8_t*>(resolved_.data()) + offset;
   }
+  [[nodiscard]] const emu::Image* image() const { return image_; }
   /// Where an object lies in this case.
   [[nodiscard]] AddressRange extent(std::uint32_t object) const { return extents_[object]; }
   /// The object that holds `address` in this case, or `none`.
@@ -68,13 +93,16 @@ class World {
   const Schema& schema;
   const emu::Arena arena;
   emu::Memory memory;
+  std::optional<UndeclaredGlobals> undeclared;  ///< If there is an image.
+  /// For the next loads. With none, a case's noise picks one, so that a case always means the same.
+  std::optional<Scramble> forced_scramble = Scramble{};
 
  private:
   struct Narrow {
     std::uint32_t word, spare_bits;
   };
   struct Pointer {
-    std::uint32_t offset;
+    std::uint32_t offset, declared_targets;
     const std::uint32_t* targets;
   };
 
@@ -86,6 +114,10 @@ class World {
 
   void plan_copies();
   void change_noise(std::uint32_t noise);
+  void change_scramble(const Scramble& scramble);
+  void fill_padding(const Object& object, AddressRange extent);
+  void load_patches(const Case& values);
+  void tie_globals() const;
   void load_buffer(const Case& values, std::size_t index);
 
   const emu::Image* image_;
@@ -101,6 +133,13 @@ class World {
   std::vector<std::vector<std::uint8_t>> noise_cache_;
   std::uint32_t noise_offset_;
   std::uint32_t noise_ = none;
+  Scramble scramble_;
+  std::size_t undeclared_filled_ = 0;
+  std::vector<Patch> patches_;
+  std::set<std::size_t> mapped_long_regions_;
+  bool has_padding_ = false;
+  bool has_alias_ = false;
+  bool is_stretched_ = false;
 };
 
 }  // namespace doppel

@@ -54,7 +54,10 @@ DOPPEL_ORIGINAL(field).file("field.exe").stand_in();
 
 DOPPEL_ROUTINE(field, collision)
     .at(0x4319F8, cdecl)
-    .port(find_obstacle)
+    // The original indexes with all 32 bits of the direction.
+    .port([](const Actor& actor, std::int32_t direction) {
+      return find_obstacle(actor, static_cast<Direction>(direction));
+    })
     .args("actor", "direction")
     .with(world)
     .input("direction", range(Direction::down, Direction::right));

@@ -18,10 +18,15 @@ Domain item_offset_or_nothing() {
   return offsets;
 }
 
+/// The runtime converts floats in one of several ways, by `__isa_available`, which start-up sets
+/// from the CPU. The ports follow the one for the file's value.
+void plain_x87(RoutineBuilder& routine) { routine.constant(0x408164, 4); }
+
 void state(RoutineBuilder& routine) {
   const Domain flag = mostly(range(0, 1));
   const Domain pixels = mostly(range(0, 700));
-  routine.global("game", 0x4072E8, game)
+  routine.with(plain_x87)
+      .global("game", 0x4072E8, game)
       .input("game.tools", flag)
       .field(&Game::depth, pixels)
       .field(&Game::width, pixels)
@@ -44,7 +49,7 @@ void sound(RoutineBuilder& routine) {
 }
 
 void trigonometry(RoutineBuilder& routine) {
-  routine.args("degrees", "length").input("degrees", mostly(range(0, 360)));
+  routine.with(plain_x87).args("degrees", "length").input("degrees", mostly(range(0, 360)));
 }
 
 DOPPEL_ORIGINAL(goldminer)
@@ -70,7 +75,11 @@ DOPPEL_ROUTINE(goldminer, explode)
 DOPPEL_ROUTINE(goldminer, is_hit).at(0x402589, cdecl).port(catch_item).with(state).with(sound);
 DOPPEL_ROUTINE(goldminer, is_out).at(0x4026F9, cdecl).port(check_bounds).with(state).with(sound);
 
-DOPPEL_ROUTINE(goldminer, distance).at(0x403870, cdecl).port(distance).args("x1", "y1", "x2", "y2");
+DOPPEL_ROUTINE(goldminer, distance)
+    .at(0x403870, cdecl)
+    .port(distance)
+    .args("x1", "y1", "x2", "y2")
+    .with(plain_x87);
 DOPPEL_ROUTINE(goldminer, pcos).at(0x403910, cdecl).port(scaled_cosine).with(trigonometry);
 DOPPEL_ROUTINE(goldminer, psin).at(0x4039C0, cdecl).port(scaled_sine).with(trigonometry);
 

@@ -60,10 +60,12 @@ struct Task {
 
 void add_routine(std::vector<Task>& tasks, const Routine& routine) {
   const std::string& name = routine.name;
-  tasks.push_back({"check " + name, [&] { return Rows{measure_check(linked_project().subject(routine))}; }});
+  tasks.push_back(
+      {"check " + name, [&] { return Rows{measure_check(linked_project().subject(routine))}; }});
   tasks.push_back({"fuzz " + name, [&] {
-                     return Rows{{"fuzz " + name, "cases/s", fuzz_rate(name, "1"), "plain",
-                                  plain_fuzz_rate(linked_project().subject(routine), fuzz_seconds)}};
+                     return Rows{
+                         {"fuzz " + name, "cases/s", fuzz_rate(name, "1"), "plain",
+                          plain_fuzz_rate(linked_project().subject(routine), fuzz_seconds)}};
                    }});
   tasks.push_back({"property " + name, [&] {
                      return Rows{{"property " + name, "cases/s", command_rate({"property", name})}};
@@ -80,9 +82,10 @@ std::vector<Task> all_tasks() {
   }
   for (const auto& [name, input] : {std::pair{"mmo.angle", "angle"}, {"mmo.cell_split", "x"}}) {
     tasks.push_back({fmt::format("sweep {}", name), [&suite, name, input] {
-                       return Rows{{fmt::format("sweep {}", name), "cases/s",
-                                    sweep_rate(name, input, "1"), "plain",
-                                    measure_check(linked_project().subject(suite.find(name))).baseline}};
+                       return Rows{
+                           {fmt::format("sweep {}", name), "cases/s", sweep_rate(name, input, "1"),
+                            "plain",
+                            measure_check(linked_project().subject(suite.find(name))).baseline}};
                      }});
   }
   tasks.push_back(

@@ -93,7 +93,7 @@ TEST_F(Record, DamageIsAnErrorButAnotherLayoutIsNot) {
   expect(check_with(text.substr(0, text.size() / 2)), 2, "is damaged");
   expect(check_with(std::string(100'000, '[') + std::string(100'000, ']')), 2, "is damaged");
   expect(check_with(replaced(text, "\"result\":\"00", "\"result\":\"01")), 2, "checksum");
-  expect(check_with(replaced(text, "\"version\": 1", "\"version\": 2")), 2, "version 2");
+  expect(check_with(replaced(text, "\"version\": 2", "\"version\": 3")), 2, "version 3");
   expect(check_with("\xEF\xBB\xBF" + replaced(nlohmann::json::parse(text).dump(4), "\n", "\r\n")),
          0, "agree");
 }

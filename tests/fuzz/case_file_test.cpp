@@ -142,7 +142,7 @@ TEST_F(CaseFile, RefusesWhatCannotKeepItsMeaning) {
            {start + "data[] = hex\n 0g", "in:4: data[] takes pairs of hex digits"},
            {start + "data[] = hex 00 * 4000000000", "in:3: this makes data[] longer"},
            {start + "level 3", "in:3: expected `name = value`"},
-           {"doppel case 2\n", "in:1: this case has version 2"},
+           {"doppel case 3\n", "in:1: this case has version 3"},
            {"doppel case 1\nroutine = other.one", "in:2: this is a case of other.one"}}) {
     EXPECT_EQ(error_of([&] { (void)parse(text); }).substr(0, message.size()), message);
   }

@@ -9,10 +9,10 @@
 
 #include "emu/support/files.hpp"
 #include "harness/fuzz/features.hpp"
+#include "harness/judge/pair.hpp"
 #include "harness/store/case_file.hpp"
 #include "harness/support/random.hpp"
 #include "tests/cli/run.hpp"
-#include "harness/judge/pair.hpp"
 #include "tests/subjects.hpp"
 
 namespace doppel::test {
@@ -109,7 +109,8 @@ class Fuzz : public testing::Test {
       ASSERT_EQ(entry.path().extension(), ".case") << entry.path();
       const ParsedCase parsed = load_case(pair.world, entry.path());
       ASSERT_TRUE(parsed.notes.empty()) << entry.path() << parsed.notes[0];
-      if (findings.erase(entry.path()) > 0) ASSERT_EQ(pair.judge(parsed.values).verdict, Verdict::diverge);
+      if (findings.erase(entry.path()) > 0)
+        ASSERT_EQ(pair.judge(parsed.values).verdict, Verdict::diverge);
     }
     EXPECT_TRUE(findings.empty()) << *findings.begin() << " is lost";
   }

@@ -19,8 +19,7 @@ class WrongPort : public testing::TestWithParam<std::tuple<std::string, std::str
 TEST_P(WrongPort, IsCaught) {
   const auto& [driver, mistake] = GetParam();
   const TemporaryFolder folder;
-  std::vector<std::string> words{wrong_ports, driver, "wrong." + mistake, "--corpus",
-                                 folder / ""};
+  std::vector<std::string> words{wrong_ports, driver, "wrong." + mistake, "--corpus", folder / ""};
   if (driver == "fuzz") words.insert(words.end(), {"--time", "2", "--jobs", "1"});
   const Ran ran = run(words, {"XDG_CACHE_HOME=" + folder / "cache"});
   EXPECT_EQ(ran.code, 1) << ran;

@@ -11,7 +11,8 @@ namespace {
 
 TEST(Judge, ComparesTwoEmulatedSides) {
   Pair pair(subject_named("declared.faults"));
-  EmulatedSide second(pair.world, pair.calls, *pair.subject.image, pair.subject.original.fpu_control);
+  EmulatedSide second(pair.world, pair.calls, *pair.subject.image,
+                      pair.subject.original.fpu_control);
   Judge judge(pair.world, pair.calls, *pair.original, second);
   const Case values = parse_case(pair.world, "arg1 = 7", "the test").values;
   const Judgement before = judge(values);
@@ -33,10 +34,13 @@ TEST(PassRule, GivesAgreeOnlyWhenAllOfItHolds) {
   const CoverageCounts all{6, 6, 2, 2};
   EXPECT_EQ(verdict({.cases = 9, .coverage = all}, Aim::pass), "agree");
   EXPECT_EQ(verdict({.cases = 9, .coverage = all}, Aim::search), "agree");
-  EXPECT_EQ(verdict({.cases = 9, .coverage = all}, Aim::given_cases), "no divergence; only the given cases ran");
+  EXPECT_EQ(verdict({.cases = 9, .coverage = all}, Aim::given_cases),
+            "no divergence; only the given cases ran");
   EXPECT_EQ(verdict({.cases = 9, .coverage = {6, 5, 2, 1}}, Aim::pass), "inconclusive");
-  EXPECT_EQ(verdict({.cases = 9, .coverage = {6, 5, 2, 1}}, Aim::search), "no divergence; 5 of 6 instructions ran");
-  EXPECT_EQ(verdict({.cases = 9, .out_of_domain = 999, .coverage = all}, Aim::search), "inconclusive");
+  EXPECT_EQ(verdict({.cases = 9, .coverage = {6, 5, 2, 1}}, Aim::search),
+            "no divergence; 5 of 6 instructions ran");
+  EXPECT_EQ(verdict({.cases = 9, .out_of_domain = 999, .coverage = all}, Aim::search),
+            "inconclusive");
   EXPECT_EQ(verdict({.coverage = all}, Aim::given_cases), "inconclusive");
 }
 

@@ -109,4 +109,5 @@ REPEAT(movsb) REPEAT(movsd) REPEAT(stosb) REPEAT(stosd)
 ASSEMBLY(state, "pushfd\n pop eax\n and eax, 0x400\n add eax, [0x440000]\n ret")
 ASSEMBLY(garbage_local, "sub esp, 8\n mov eax, [esp + 4]\n add esp, 8\n ret")
 ASSEMBLY(garbage_branch, "xor eax, eax\n test esi, esi\n jnz 1f\n inc eax\n 1: ret")
-ASSEMBLY(dead_branch, "mov eax, [esp + 4]\n and eax, 15\n cmp eax, 99\n jne 1f\n xor eax, eax\n 1: ret")
+// No square is 99, but that is beyond what doppel proves.
+ASSEMBLY(dead_branch, "mov eax, [esp + 4]\n and eax, 15\n mov ecx, eax\n imul ecx, ecx\n cmp ecx, 99\n jne 1f\n xor eax, eax\n 1: ret")

@@ -1,7 +1,7 @@
 #include "tests/ports/stand_in.hpp"
 
-#include "harness/store/case_file.hpp"
 #include "harness/judge/pair.hpp"
+#include "harness/store/case_file.hpp"
 #include "tests/subjects.hpp"
 
 bool agrees_with_stand_in(std::string_view routine, std::string_view text) {

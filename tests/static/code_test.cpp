@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "emu/decode/control_flow.hpp"
 #include "emu/analysis/mutants.hpp"
+#include "emu/decode/control_flow.hpp"
 #include "emu/image/names.hpp"
 #include "tests/static/fixtures.hpp"
 

@@ -72,7 +72,7 @@ class Callee<Result(Arguments...)> {
 };
 
 struct StubOption {
-  enum class Kind : std::uint8_t { writes, updates, answers };
+  enum class Kind : std::uint8_t { writes, updates, answers, reads };
   Kind kind;
   const char* argument = nullptr;
   std::uint32_t count = 0;
@@ -82,6 +82,10 @@ struct StubOption {
 constexpr StubOption writes(const char* argument) { return {StubOption::Kind::writes, argument}; }
 /// The same, but what was there is compared.
 constexpr StubOption updates(const char* argument) { return {StubOption::Kind::updates, argument}; }
+/// The callee reads this many bytes through this argument, whatever the caller's frame suggests.
+constexpr StubOption reads(const char* argument, std::uint32_t bytes) {
+  return {StubOption::Kind::reads, argument, bytes};
+}
 /// A case holds this many answers, 4 by default. Further calls start over with the first.
 constexpr StubOption answers(std::uint32_t count) {
   return {StubOption::Kind::answers, nullptr, count};

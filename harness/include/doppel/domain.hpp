@@ -35,6 +35,7 @@ struct Domain {
   std::optional<std::uint32_t> depth;
   std::vector<std::string> targets;
   bool has_own_object = true;
+  bool is_distinct = false;
 
   Domain();
   Domain(const Domain&);
@@ -62,12 +63,16 @@ Domain length_of(const char* pointer);
 Domain non_null();
 Domain nullable();
 Domain always_null();
-/// A pointer to its own type that is followed `depth` times at most. The default is 3.
+/// A pointer to its own type that is followed `depth` times at most. By default, 3 or as often as
+/// the original counts.
 Domain chain(std::uint32_t depth);
 /// A pointer to another input's object, to a global or to a callee.
 Domain points_to(const char* name);
 /// A pointer to its own object or to that of `name`.
 Domain may_alias(const char* name);
+
+/// A pointer whose object no other pointer shares, unless that one names it.
+Domain distinct();
 
 /// Both sets of values; or, for a pointer, both properties: `buffer(1, 9) | nullable()`.
 Domain operator|(const Domain& left, const Domain& right);

@@ -61,6 +61,13 @@ class RoutineBuilder {
     return add_global(name, address, &internal::type_of<T>, nullptr);
   }
 
+  /// These bytes of the image always hold what the file has, although they could be written.
+  RoutineBuilder& constant(Address address, std::uint32_t size);
+  /// The port's variable of this name is its own business, such as a cache. Two words are not
+  /// names: "result" says that the routine is meant to return nothing, and "padding" that the zeros
+  /// which the original stores in a struct's padding belong to no field.
+  RoutineBuilder& ignores(const char* name);
+
   /// Calls are compared, and their results are part of the case.
   template <class Call, class... Options>
   RoutineBuilder& stub(const Callee<Call>& callee, Options... options) {
@@ -95,6 +102,14 @@ class RoutineBuilder {
   RoutineBuilder& unreachable(Address begin, Address end, const char* reason);
   /// The branch at `branch` never goes to `destination`. Its doing so is an error.
   RoutineBuilder& never(Address branch, Address destination, const char* reason);
+  /// The condition of the `setcc`, `cmovcc` or `sbb` at `address` always has this value. Its having
+  /// the other is an error.
+  RoutineBuilder& always(Address address, bool holds, const char* reason);
+  /// The indirect jump or call at `address` goes to these places, and to no other.
+  RoutineBuilder& jumps(Address address, std::initializer_list<Address> targets);
+  /// The function at `address` is a library's, which the port does not replace. It runs, but not
+  /// all of it has to.
+  RoutineBuilder& library(Address address, const char* reason);
   /// Passes with `percent` of the instructions and of the branch directions covered.
   RoutineBuilder& coverage_floor(std::uint32_t percent, const char* reason);
 

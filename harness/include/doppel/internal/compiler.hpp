@@ -11,8 +11,8 @@
 #define DOPPEL_PLAIN __attribute__((no_sanitize("undefined"), no_sanitize_coverage))
 #endif
 
-// Boost.PFR miscounts the fields of a struct that holds a C array, unless it uses structured binding
-// packs. Both compilers have them in C++23, but only Clang says so.
+// Boost.PFR miscounts the fields of a struct that holds a C array, unless it uses structured
+// binding packs. Both compilers have them in C++23, but only Clang says so.
 #ifndef BOOST_PFR_USE_CPP26
 #define BOOST_PFR_USE_CPP26 1
 #endif
