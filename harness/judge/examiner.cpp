@@ -138,7 +138,16 @@ Judgement Examiner::examine_pristine(const Case& values) {
       !(is_same_run && first.ending == Ending::finished))
     return judgement;
   if (judgement.mismatch) {
-    if (const auto finding = overruns_.likely_in(run.trace, judge_.port_)) return refuse(*finding);
+    if (const auto finding = overruns_.likely_in(run.trace, judge_.port_)) {
+      if (std::exchange(has_tried_simplest_, true)) return refuse(*finding);
+      // The simplest case shows which arrays are indexed from their end. Without it, a saved case
+      // would be judged by what happened to run before it.
+      const Case simplest = world_.schema.simplest();
+      if (judge_.run_both(simplest).agrees())
+        overruns_.note_agreement(original_.trace(simplest, step_limit).trace);
+      judge_.run_both(values);
+      return examine_pristine(values);
+    }
   } else if (judgement.agrees()) {
     overruns_.note_agreement(run.trace);
   }

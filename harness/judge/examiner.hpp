@@ -39,7 +39,7 @@ class Examiner {
   Overruns overruns_;
   Signatures signatures_;
   std::map<Address, Address> own_code_;  ///< Where each instruction starts and ends.
-  bool has_effects_ = false, has_examined_ = false;
+  bool has_effects_ = false, has_examined_ = false, has_tried_simplest_ = false;
 };
 
 }  // namespace doppel

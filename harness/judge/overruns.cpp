@@ -135,8 +135,10 @@ std::optional<Overruns::Finding> Overruns::likely_in(const emu::Trace& trace, co
       return Finding{true, fmt::format("the original's index overflowed at {}",
                                        site_of(trace, indexing.step))};
     const std::uint32_t object = world_.object_at(indexing.place);
-    const bool stays_inside = object != none && (world_.extent(object).contains(start) ||
-                                                 world_.extent(object).end == start);
+    // Compilers fold an index's offset into the start, which may then lie outside its array.
+    const bool stays_inside =
+        object != none && (world_.object_at(start) == object || world_.object_at(start) == none ||
+                           world_.extent(object).end == start);
     if (!start || stays_inside) continue;
     const std::pair key{site_of(trace, indexing.step), start};
     const auto impossible = [&] {
@@ -156,7 +158,8 @@ std::optional<Overruns::Finding> Overruns::likely_in(const emu::Trace& trace, co
     }
     const std::uint32_t offset = indexing.place - start;
     if (const auto known = failures_.find(key);
-        known != failures_.end() && offset >= known->second.at_an_end)
+        known != failures_.end() && offset >= known->second.at_an_end &&
+        (port.ending == Outcome::Ending::failed || known->second.is_unchecked))
       return impossible();
     if (!port_failed || offset < stride) continue;
 
@@ -181,6 +184,7 @@ std::optional<Overruns::Finding> Overruns::likely_in(const emu::Trace& trace, co
     Failures& failures = failures_[key];
     failures.what = unclear();
     failures.least = std::min(failures.least, offset);
+    failures.is_unchecked |= port.problem.starts_with("crashed");
     // A port's own overflow only shows once it is large, so lengths cannot be held to an end.
     if (next_end(trace, indexing, indexing.place - stride + 1) <= indexing.place ||
         world_.is_stretched())

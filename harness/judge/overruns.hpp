@@ -43,6 +43,7 @@ class Overruns {
   struct Failures {
     std::uint32_t at_an_end = none, least = none;
     bool below_start = false, agreed_below_start = false;
+    bool is_unchecked = false;  ///< The port crashed, so a smaller overrun of its may go unseen.
     std::string what;
   };
 

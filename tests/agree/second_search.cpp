@@ -91,8 +91,9 @@ BIND(wrong_short_table_from_end, weight_from_end,
      .port([](uint32_t item) { return std::array{3}[item & 1]; }));
 BIND(wrong_overflow_beside_table, price_of,
      .port([](int32_t item) {
-       return std::array{10, 25, 60, 150, 400}[static_cast<std::size_t>(item)] +
-              (item + (INT32_MAX - 3)) - (item + (INT32_MAX - 3));
+       const int32_t price = std::array{10, 25, 60, 150, 400}[static_cast<std::size_t>(item)];
+       const volatile int32_t overflows = item + (INT32_MAX - 3);
+       return overflows != 0 ? price : 0;
      }));
 BIND(right_one_local_table, step_of,
      .port([](int32_t frame) { return std::array{1, 3, 6, 3}[static_cast<std::size_t>(frame)]; }));

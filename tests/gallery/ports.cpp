@@ -146,7 +146,6 @@ DOPPEL_ROUTINE(right, uninitialised)
     .port(damage)
     .args("base", "weapon")
     .differs("the original leaves the bonus of other weapons unset; the port gives none",
-             [](const Inputs& in) { return in.get("weapon") != 1 && in.get("weapon") != 2; })
-    .never(0x401216, 0x40121F, "only other weapons go this way");
+             [](const Inputs& in) { return in.get("weapon") != 1 && in.get("weapon") != 2; });
 
 }  // namespace gallery

@@ -55,7 +55,10 @@ class WithCorpus : public testing::Test {
   std::vector<Cause> causes_of(std::uint32_t faults, std::size_t count) {
     planted = faults;
     EXPECT_EQ(find(step, count), count);
-    return triage(project.subject(step), {}).causes;
+    const TriageResult result = triage(project.subject(step), {});
+    EXPECT_THAT(result.problems, IsEmpty());
+    EXPECT_THAT(result.fixed, IsEmpty());
+    return result.causes;
   }
 
   test::Ran run(std::vector<std::string> words, std::uint32_t faults) const {
