@@ -5,6 +5,7 @@ set(layers
   emu/analysis
   harness/include harness/probes harness/support harness/model harness/world harness/store
   harness/side harness/judge harness/search harness/explain harness/drive harness/fuzz
+  harness/pairing harness/invent harness/compare harness/diff
   harness/report harness/draft harness/bind harness/cli harness/entry)
 
 file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/emu/*.?pp ${ROOT}/harness/*.?pp)

@@ -10,7 +10,7 @@ const Locals::Offsets& Locals::offsets_in(Address function) {
   Offsets& offsets = known->second;
   if (!added) return offsets;
   for (const auto& [address, pointers] : analysis.of(function).stack_pointers) {
-    const Instruction instruction = *decode(analysis.image().from(address), address);
+    const Instruction& instruction = analysis.flow_of(function).instructions.at(address);
     // `pop ecx` only drops an argument or a local.
     const bool drops = instruction.is(Op::pop) &&
                        (instruction.writes & (state_of(Register::eax) | state_of(Register::ecx) |
@@ -33,7 +33,22 @@ const Locals::Offsets& Locals::offsets_in(Address function) {
       }
     }
   }
+  std::ranges::sort(offsets);
+  offsets.erase(std::ranges::unique(offsets).begin(), offsets.end());
   return offsets;
+}
+
+void Locals::add_marks(Address function, Address entry_esp, Address site, Address esp,
+                       std::vector<FrameMark>& marks) {
+  const auto& pointers = analysis.of(function).stack_pointers;
+  const auto now = pointers.find(site);
+  // Once ESP has been aligned, offsets from it count from another place than the entry's.
+  const Address aligned = now != pointers.end() ? esp - now->second.esp : Address{};
+  for (const auto& [offset, kind] : offsets_in(function)) {
+    const bool is_near_entry =
+        std::abs(static_cast<std::int64_t>(static_cast<std::int32_t>(offset))) < 0x100000;
+    marks.push_back({(is_near_entry ? entry_esp : aligned) + offset, kind});
+  }
 }
 
 std::vector<FrameMark> Locals::marks_at(const Trace& trace, std::size_t step) {
@@ -48,23 +63,15 @@ std::vector<FrameMark> Locals::marks_at(const Trace& trace, std::size_t step) {
     while (functions.size() > 1 && esp_at(index) > esp_at(functions.back().first_step))
       functions.pop_back();
     // A stub or a model is one step, with no code.
-    if (trace.steps[index].instruction->size == 0) continue;
+    if (trace.steps[index].instruction->is_callee()) continue;
     if (trace.steps[index - 1].instruction->flow == Flow::call) functions.push_back({index, index});
     functions.back().last_step = index;
   }
 
   std::vector<FrameMark> marks;
   for (const auto [first, last] : functions) {
-    const Address function = trace.steps[first].instruction->address;
-    const auto& pointers = analysis.of(function).stack_pointers;
-    const auto now = pointers.find(trace.steps[last].instruction->address);
-    // Once ESP has been aligned, offsets from it count from another place than the entry's.
-    const std::uint32_t aligned = now != pointers.end() ? esp_at(last) - now->second.esp : 0;
-    for (const auto& [offset, kind] : offsets_in(function)) {
-      const bool is_near_entry =
-          std::abs(static_cast<std::int64_t>(static_cast<std::int32_t>(offset))) < 0x100000;
-      marks.push_back({Address{(is_near_entry ? esp_at(first) : aligned) + offset}, kind});
-    }
+    add_marks(trace.steps[first].instruction->address, trace.steps[first].esp(),
+              trace.steps[last].instruction->address, trace.steps[last].esp(), marks);
   }
   std::ranges::sort(marks, {}, &FrameMark::address);
   return marks;

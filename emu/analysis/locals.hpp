@@ -29,6 +29,11 @@ class Locals {
 
   /// The marks of every function that is running at a step of a trace, by address.
   std::vector<FrameMark> marks_at(const Trace& trace, std::size_t step);
+  /// Adds those of one function, which was entered with ESP at `entry_esp` and has got to `site`
+  /// with ESP at `esp`.
+  void add_marks(Address function, Address entry_esp, Address site, Address esp,
+                 std::vector<FrameMark>& marks);
+
   UsageAnalysis analysis;
 
  private:

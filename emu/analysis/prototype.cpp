@@ -15,41 +15,13 @@ using Result = Prototype::Result;
 constexpr StateSet eax_state = state_of(Register::eax);
 constexpr StateSet edx_state = state_of(Register::edx);
 
-/// What the callers of a function read of EAX and EDX before they overwrite them.
-struct CallerUse {
-  StateSet read = 0;
-  std::uint32_t ignoring = 0;  ///< How many plainly drop EAX.
-  std::uint32_t sites = 0;
-};
-
-CallerUse use_by_callers(const Image& image, Address function) {
-  CallerUse use;
-  for (const Address site : callers_of(image, function)) {
-    StateSet live = eax_state | edx_state;
-    Address address = site + 5;
-    for (int i = 0; i < 16 && live != 0; ++i) {
-      const std::optional<Instruction> next = decode(image.from(address), address);
-      if (!next || next->flow == Flow::ret || next->flow == Flow::trap) break;
-      if (!next->is_padding()) use.read |= next->reads & live;
-      for (const StateSet reg : {eax_state, edx_state}) {
-        if ((next->writes & reg) != 0 || next->flow == Flow::call) live &= ~reg;
-      }
-      if (next->flow == Flow::jump && !next->target) break;
-      address = next->flow == Flow::jump ? *next->target : next->next();
-    }
-    if ((live & eax_state) == 0) ++use.ignoring;
-    if (++use.sites == 200) break;
-  }
-  return use;
-}
-
 void infer_result(const Image& image, Address function, const Usage& usage, Prototype& prototype) {
   if (!usage.exit) {
     prototype.notes.emplace_back("No return was found.");
     return;
   }
   const Frame& exit = *usage.exit;
-  const CallerUse callers = use_by_callers(image, function);
+  const CallerUse callers = use_by_callers(image, callers_of(image, function));
   const auto changes = [&](Register reg) {
     return exit[reg] != Value::of_input(static_cast<InputId>(reg));
   };
@@ -130,6 +102,28 @@ CallStyle convention_of(const Prototype& prototype) {
 }
 
 }  // namespace
+
+CallerUse use_by_callers(const Image& image, std::span<const Address> sites) {
+  CallerUse use;
+  for (const Address site : sites) {
+    StateSet live = eax_state | edx_state;
+    Address address = site + 5;
+    for (int i = 0; i < 16 && live != 0; ++i) {
+      const std::optional<Instruction> next = decode(image.from(address), address);
+      if (!next || next->flow == Flow::ret || next->flow == Flow::trap) break;
+      if (!next->is_padding()) use.read |= next->reads & live;
+      if (next->is(Op::test, Op::cmp)) use.tested |= next->reads & live;
+      for (const StateSet reg : {eax_state, edx_state}) {
+        if ((next->writes & reg) != 0 || next->flow == Flow::call) live &= ~reg;
+      }
+      if (next->flow == Flow::jump && !next->target) break;
+      address = next->flow == Flow::jump ? *next->target : next->next();
+    }
+    if ((live & eax_state) == 0) ++use.ignoring;
+    if (++use.sites == 200) break;
+  }
+  return use;
+}
 
 Prototype function_prototype(UsageAnalysis& analysis, Address function) {
   const Usage& usage = analysis.of(function);

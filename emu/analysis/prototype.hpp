@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "doppel/register.hpp"
+#include "emu/decode/instruction.hpp"
 #include "emu/image/image.hpp"
 
 namespace doppel::emu {
@@ -53,6 +53,17 @@ struct Prototype {
 std::string_view name_of(Prototype::CallStyle convention);
 std::string_view name_of(Prototype::Result result);
 std::string_view name_of(ParameterUse::Kind kind);
+
+/// What the callers of a function read of EAX and EDX before they overwrite them.
+struct CallerUse {
+  StateSet read = 0;
+  StateSet tested = 0;         ///< Compared, which a mere copy of a narrow result is not.
+  std::uint32_t ignoring = 0;  ///< How many plainly drop EAX.
+  std::uint32_t sites = 0;
+};
+
+/// `sites` are direct calls.
+CallerUse use_by_callers(const Image& image, std::span<const Address> sites);
 
 class UsageAnalysis;
 struct Usage;

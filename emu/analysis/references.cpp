@@ -16,7 +16,10 @@ References::References(const Image& image) : image_(image) {
     for (std::uint32_t at = 0; at + 4 <= bytes.size(); at += section.executable ? 1 : 4) {
       Address target;
       std::memcpy(&target.value, &bytes[at], 4);
-      if (whole.contains(target)) references_.push_back({target, section.range.begin + at});
+      const Address site = section.range.begin + at;
+      if (whole.contains(target) &&
+          (image.relocations.empty() || std::ranges::binary_search(image.relocations, site)))
+        references_.push_back({target, site});
     }
   }
   for (const auto& [name, address] : image.exports) references_.push_back({address});
@@ -125,6 +128,11 @@ std::vector<bool> References::may_be_written(AddressRange range,
     }
   }
   return written;
+}
+
+bool References::any_to(AddressRange range, const std::function<bool(const Use&)>& counts) {
+  return std::ranges::any_of(between(range.begin, range.end),
+                             [&](Reference& reference) { return counts(use_of(reference)); });
 }
 
 Address References::next_start(Address from,

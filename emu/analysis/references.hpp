@@ -33,6 +33,15 @@ class References {
   /// end of the section.
   Address next_start(Address from, const std::function<bool(Address, const Use&)>& counts);
 
+  /// Whether a string literal seems to start there.
+  [[nodiscard]] bool is_literal(Address address) const;
+  /// Calls `visit(target, site)` for each. The site is null for an export or a table of the header.
+  void for_each(const std::function<void(Address, Address)>& visit) const {
+    for (const Reference& reference : references_) visit(reference.target, reference.site);
+  }
+  /// Whether any place refers to `range` in a way that `counts`.
+  bool any_to(AddressRange range, const std::function<bool(const Use&)>& counts);
+
  private:
   struct Reference {
     Address target;
@@ -41,7 +50,6 @@ class References {
   };
 
   const Use& use_of(Reference& reference) const;
-  [[nodiscard]] bool is_literal(Address address) const;
   std::span<Reference> between(Address begin, Address end);
 
   const Image& image_;

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "emu/analysis/call_sites.hpp"
 #include "emu/analysis/frame.hpp"
 #include "emu/analysis/prototype.hpp"
 #include "emu/decode/control_flow.hpp"
@@ -48,8 +49,17 @@ class UsageAnalysis {
   const Usage& of(Address function, int depth = depth_limit);
   [[nodiscard]] const Image& image() const { return image_; }
 
+  /// With the code of its tail calls.
+  const ControlFlow& flow_of(Address function);
+  /// See `popped_at_calls`.
+  const std::map<Address, std::uint32_t>& popped_in(Address function);
+
  private:
+  StackEffect effect_of(const Instruction& call);
+
   const Image& image_;
+  std::map<Address, std::map<Address, std::uint32_t>> popped_;
+  std::map<Address, StackEffect> effects_;
   std::map<Address, ControlFlow> flows_;
   std::map<std::pair<Address, int>, Usage> known_;
 };

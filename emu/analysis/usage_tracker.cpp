@@ -17,16 +17,6 @@ bool is_member(const Value& address) {
          address.offset < object_limit;
 }
 
-std::int32_t x87_change(const Instruction& instruction) {
-  if (instruction.loads_x87() || instruction.is(Op::fptan, Op::fsincos, Op::fxtract)) return 1;
-  if (instruction.is(Op::fcompp, Op::fucompp)) return -2;
-  const bool pops =
-      instruction.is(Op::fstp, Op::fistp, Op::fisttp, Op::fbstp, Op::faddp, Op::fsubp, Op::fsubrp,
-                     Op::fmulp, Op::fdivp, Op::fdivrp, Op::fcomp, Op::fucomp, Op::ficomp,
-                     Op::fcomip, Op::fucomip, Op::ffreep, Op::fpatan, Op::fyl2x, Op::fyl2xp1);
-  return pops ? -1 : 0;
-}
-
 ParameterUse use_by(const Instruction& instruction, const Operand& operand) {
   const bool real = operand.kind == Operand::Kind::memory && instruction.accesses_real();
   if (real) return {.kind = ParameterUse::Kind::real, .size = operand.size, .certain = true};
@@ -40,7 +30,7 @@ ParameterUse use_by(const Instruction& instruction, const Operand& operand) {
 void UsageTracker::run(const Instruction& instruction) {
   if (instruction.is_padding()) return;
   track_results(instruction);
-  frame_.x87_depth = std::clamp(frame_.x87_depth + x87_change(instruction), -8, 8);
+  frame_.x87_depth = std::clamp(frame_.x87_depth + instruction.x87_change(), -8, 8);
   const std::vector<Operand>& operands = instruction.operands;
   if (instruction.flow == Flow::call || (instruction.flow == Flow::jump && !instruction.target)) {
     call(instruction);

@@ -7,10 +7,12 @@ namespace doppel::emu {
 /// Runs one instruction on what is known, and notes in `usage` what it does with the inputs.
 class UsageTracker {
  public:
-  UsageTracker(UsageAnalysis& analysis, int depth, Frame& frame, Usage& usage)
+  UsageTracker(UsageAnalysis& analysis, int depth, const std::map<Address, std::uint32_t>& popped,
+               Frame& frame, Usage& usage)
       : analysis_(analysis),
         image_(analysis.image()),
         depth_(depth),
+        popped_(popped),
         frame_(frame),
         usage_(usage) {}
 
@@ -47,6 +49,7 @@ class UsageTracker {
   UsageAnalysis& analysis_;
   const Image& image_;
   int depth_;
+  const std::map<Address, std::uint32_t>& popped_;  ///< By the callee of each call.
   Frame& frame_;
   Usage& usage_;
 };

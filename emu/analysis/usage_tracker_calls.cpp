@@ -11,36 +11,23 @@ using Kind = Value::Kind;
 
 constexpr std::array scratch_registers{Register::eax, Register::ecx, Register::edx};
 
-/// What the straight run of code after a call does about it.
-struct Aftermath {
-  std::int32_t stack_change = 0;  ///< Negative where it takes back what the callee popped.
-  bool uses_st0 = false;
-};
-
-Aftermath aftermath_of(const Image& image, const Instruction& call) {
-  Aftermath after;
-  bool x87_seen = false;
+/// The bytes of arguments that the straight run of code after a call removes.
+std::uint32_t removed_after(const Image& image, const Instruction& call) {
+  std::uint32_t removed = 0;
   Address address = call.next();
   for (int i = 0; i < 6; ++i) {
     const std::optional<Instruction> next = decode(image.from(address), address);
     if (!next || next->flow != Flow::next || next->op == Op::push) break;
     address = next->next();
-    if ((next->writes & x87_state) != 0 && !std::exchange(x87_seen, true)) {
-      after.uses_st0 = !next->loads_x87();
-    }
     if ((next->writes & state_of(Register::esp)) == 0) continue;
     if (next->op == Op::pop && (next->operands[0].is_register(Register::ecx) ||
                                 next->operands[0].is_register(Register::edx))) {
-      after.stack_change += 4;
+      removed += 4;
       continue;
     }
-    if (after.stack_change == 0 && (next->op == Op::add || next->op == Op::sub)) {
-      const auto amount = static_cast<std::int16_t>(next->operands[1].value);
-      after.stack_change = next->op == Op::add ? amount : -amount;
-    }
-    break;
+    return removed == 0 && next->op == Op::add ? next->operands[1].value : removed;
   }
-  return after;
+  return removed;
 }
 
 }  // namespace
@@ -55,6 +42,8 @@ void UsageTracker::call(const Instruction& instruction) {
     const Usage& callee = analysis_.of(*instruction.target, depth_ - 1);
     if (callee.exit || !callee.inputs.empty()) {
       call_function(callee);
+      // One that ends in a jump through a pointer has no return to go by.
+      if (!callee.exit) frame_[Register::esp].offset += popped_.at(instruction.address);
       return;
     }
   }
@@ -182,12 +171,11 @@ std::uint32_t UsageTracker::outgoing_dwords() const {
 
 void UsageTracker::call_unknown(const Instruction& instruction, const Import* import) {
   const ImportShape shape = import != nullptr ? shape_of(*import) : ImportShape{};
-  const Aftermath after = aftermath_of(image_, instruction);
-  const bool pops = shape.pops.value_or(after.stack_change <= 0);
+  const std::uint32_t popped = popped_.at(instruction.address);
+  const std::uint32_t removed = popped != 0 ? popped : removed_after(image_, instruction);
+  const bool pops = shape.pops.value_or(popped != 0);
   std::uint32_t dwords = outgoing_dwords();
-  if (pops ? after.stack_change < 0 : after.stack_change > 0) {
-    dwords = std::min(dwords, static_cast<std::uint32_t>(std::abs(after.stack_change)) / 4);
-  }
+  if (removed != 0) dwords = std::min(dwords, removed / 4);
   dwords = shape.dwords.value_or(dwords);
 
   const std::uint32_t esp = frame_.esp();
@@ -201,7 +189,7 @@ void UsageTracker::call_unknown(const Instruction& instruction, const Import* im
     ImportCall& known = usage_.imports.try_emplace(import->slot, dwords, pops).first->second;
     known.dwords = std::min(known.dwords, dwords);
   }
-  if (pops) set_esp({.kind = Kind::stack, .offset = esp + 4 * dwords});
+  if (popped != 0) set_esp({.kind = Kind::stack, .offset = esp + popped});
   for (const Register reg : scratch_registers) frame_[reg] = {};
   const StateSet eax = state_of(Register::eax);
   const StateSet edx = state_of(Register::edx);
@@ -211,7 +199,7 @@ void UsageTracker::call_unknown(const Instruction& instruction, const Import* im
   frame_.used &= ~eax;
   frame_.byte_result = false;
   const bool real = shape.result ? shape.result == Prototype::Result::st0
-                                 : after.uses_st0 && frame_.x87_depth <= 0;
+                                 : frame_.x87_depth <= 0 && takes_x87_result(image_, instruction);
   frame_.x87_depth += (real ? 1 : 0) - shape.x87_arguments;
 }
 

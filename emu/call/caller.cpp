@@ -23,7 +23,7 @@ Caller::Caller(Memory& memory, const Arena& arena, const Image& image, Machine::
     : machine(memory, arena, options),
       memory_(memory),
       arena_(arena),
-      trace_(options.trace),
+
       import_count_(image.imports.size()),
       linked_version_(linked_runtime_version(image)),
       runner_(machine, memory, arena, options.trace) {
@@ -64,9 +64,7 @@ const Stop& Caller::go_on(const Stop& first) {
     Model& model = models_[stop->tag - tag_limit];
     const KnownFunction& known = *model.function->known;
     model.used = true;
-    if (trace_ != nullptr) [[unlikely]] {
-      trace_step(stop->at, state_read_by(known), state_written_by(known));
-    }
+
     try {
       stop = &machine.run(runner_.run(*model.function, model.version, stop->at));
     } catch (const Inexact& inexact) {
@@ -89,25 +87,6 @@ const Stop& Caller::go_on(const Stop& first) {
     if (import < import_count_) return stop_ = {Stop::Kind::unknown_import, import, stop->at};
   }
   return *stop;
-}
-
-void Caller::trace_callee(Address address) {
-  trace_step(address, 0, state_of(eax) | state_of(ecx) | state_of(edx) | x87_state);
-}
-
-void Caller::trace_step(Address address, StateSet reads, StateSet writes) {
-  if (trace_ == nullptr || !trace_->complete) return;
-  Instruction& callee = callee_steps_[address];
-  callee.address = address;
-  callee.mnemonic = callee.text = "(callee)";
-  callee.reads = reads;
-  callee.writes = flags_state | writes;
-  Step step{.instruction = &callee,
-            .first_access = static_cast<std::uint32_t>(trace_->accesses.size())};
-  for (const Register reg : all_registers) {
-    step.registers[static_cast<std::size_t>(reg)] = machine.get(reg);
-  }
-  trace_->steps.push_back(step);
 }
 
 const Stop& Caller::answer(const CallLayout& layout, const std::uint8_t* result,

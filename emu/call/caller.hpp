@@ -79,7 +79,7 @@ class Caller {
   /// may change, and the bits above a narrow result, get `garbage`. Throws BadAccess.
   const Stop& answer(const CallLayout& layout, const std::uint8_t* result, std::uint32_t garbage);
   /// In a trace, adds the step that stands for the intercepted callee at `address`.
-  void trace_callee(Address address);
+  void trace_callee(Address address) { runner_.trace_stub(address); }
 
   [[nodiscard]] Address result_area() const { return arena_.scratch().begin; }
   /// The runtime models that have answered a call.
@@ -108,17 +108,17 @@ class Caller {
     return go_on(stop);
   }
   const Stop& go_on(const Stop& first);
-  void trace_step(Address address, StateSet reads, StateSet writes);
+
   void prepare_result(const CallLayout& layout, std::uint8_t* frame);
 
   Memory& memory_;
   Arena arena_;
-  Trace* trace_;
+
   std::size_t import_count_;
   RuntimeVersion linked_version_;
   ModelRunner runner_;
   std::vector<Model> models_;
-  std::map<Address, Instruction> callee_steps_;
+
   std::array<std::uint32_t, 8> entered_with_{};
   Stop stop_;
 };

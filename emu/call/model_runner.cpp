@@ -12,10 +12,32 @@ using Result = KnownFunction::Result;
 /// A comparison function is given two pointers and a return address.
 constexpr std::uint32_t callback_frame = 12;
 
+StateSet state_read_by(const KnownFunction& function) {
+  switch (function.passing) {
+    case Passing::x87: return x87_state;
+    case Passing::sse: return xmm_state(0) | (function.reals > 1 ? xmm_state(1) : 0);
+    case Passing::frame: return state_of(eax) | state_of(ebp);
+    default: return 0;
+  }
+}
+
+StateSet state_written_by(const KnownFunction& function) {
+  if (function.passing == Passing::frame) return state_of(eax) | state_of(ebp);
+  switch (function.result) {
+    case Result::st0: return x87_state;
+    case Result::xmm0: return xmm_state(0);
+    case Result::edx_eax: return state_of(eax) | state_of(edx);
+    default: return state_of(eax);
+  }
+}
+
 }  // namespace
 
 Address ModelRunner::run(const RuntimeFunction& function, RuntimeVersion version, Address entry) {
   const KnownFunction& known = *function.known;
+  if (trace_ != nullptr) [[unlikely]] {
+    trace_step(entry, state_read_by(known), state_written_by(known));
+  }
   if (function.start != nullptr && !waiting_.empty() &&
       stack() == waiting_.back().stack - callback_frame + 4) {
     return go_on_comparing(known, entry);
@@ -136,23 +158,23 @@ Address ModelRunner::build_frame(const RuntimeCall& call) {
   return back;
 }
 
-StateSet state_read_by(const KnownFunction& function) {
-  switch (function.passing) {
-    case Passing::x87: return x87_state;
-    case Passing::sse: return xmm_state(0) | (function.reals > 1 ? xmm_state(1) : 0);
-    case Passing::frame: return state_of(eax) | state_of(ebp);
-    default: return 0;
-  }
+void ModelRunner::trace_stub(Address address) {
+  trace_step(address, 0, state_of(eax) | state_of(ecx) | state_of(edx) | x87_state);
 }
 
-StateSet state_written_by(const KnownFunction& function) {
-  if (function.passing == Passing::frame) return state_of(eax) | state_of(ebp);
-  switch (function.result) {
-    case Result::st0: return x87_state;
-    case Result::xmm0: return xmm_state(0);
-    case Result::edx_eax: return state_of(eax) | state_of(edx);
-    default: return state_of(eax);
+void ModelRunner::trace_step(Address address, StateSet reads, StateSet writes) {
+  if (trace_ == nullptr || !trace_->complete) return;
+  Instruction& callee = callee_steps_[address];
+  callee.address = address;
+  callee.mnemonic = callee.text = "(callee)";
+  callee.reads = reads;
+  callee.writes = flags_state | writes;
+  Step step{.instruction = &callee,
+            .first_access = static_cast<std::uint32_t>(trace_->accesses.size())};
+  for (const Register reg : all_registers) {
+    step.registers[static_cast<std::size_t>(reg)] = machine_.get(reg);
   }
+  trace_->steps.push_back(step);
 }
 
 }  // namespace doppel::emu

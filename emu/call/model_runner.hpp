@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "emu/cpu/machine.hpp"
@@ -27,6 +28,9 @@ class ModelRunner {
   /// BadAccess, DivideError or Inexact.
   Address run(const RuntimeFunction& function, RuntimeVersion version, Address entry);
 
+  /// In a trace, adds the step that stands for a callee which has neither code nor a model.
+  void trace_stub(Address address);
+
   [[nodiscard]] std::uint32_t garbage() const { return garbage_; }
 
  private:
@@ -45,17 +49,15 @@ class ModelRunner {
   Address leave(const KnownFunction& known);
   Address go_on_comparing(const KnownFunction& known, Address entry);
   Address build_frame(const RuntimeCall& call);
+  void trace_step(Address address, StateSet reads, StateSet writes);
 
   Machine& machine_;
   Memory& memory_;
   Arena arena_;
   Trace* trace_;
   std::vector<Waiting> waiting_;
+  std::map<Address, Instruction> callee_steps_;
   std::uint32_t garbage_ = 0;
 };
-
-/// The registers that the step of a model reads and writes in a trace.
-StateSet state_read_by(const KnownFunction& function);
-StateSet state_written_by(const KnownFunction& function);
 
 }  // namespace doppel::emu

@@ -35,7 +35,12 @@ class Machine::Core {
         machine_(machine),
         memory_(memory),
         arena_(arena),
-        stack_(memory, arena.stack()) {
+        stack_(memory, arena.stack()),
+        escort_(options.escort) {
+    if (escort_ != nullptr) {
+      inspector.intercept(
+          {.kind = Stop::Kind::intercepted, .tag = Escort::tag, .at = escort_thunk()});
+    }
     engine.hook(UC_HOOK_TLB_FILL, &on_page, this);
     engine.hook(UC_HOOK_BLOCK, &on_block, this);
     engine.hook(UC_HOOK_INTR, &on_interrupt, this);
@@ -124,6 +129,10 @@ class Machine::Core {
     if (differs) __builtin_ia32_ldmxcsr(modes);
   }
 
+  [[nodiscard]] Address escort_thunk() const {
+    return arena_.callee_thunk(Arena::callee_limit - 1);
+  }
+
   [[nodiscard]] bool runs_downwards() const { return (engine.eflags() & flag::direction) != 0; }
 
   void retire_hooks() {
@@ -171,15 +180,19 @@ class Machine::Core {
   void update_hooks() {
     if (!std::exchange(needs_translation_, false) && !selections.hooks_are_stale()) return;
     selections.update_hooks();
+    add_hooks();
+    uc_ctl_flush_tb(engine.handle());
+  }
+
+  void add_hooks() {
     for (Breakpoint* breakpoint : std::exchange(unhooked_, {})) {
       if (std::exchange(breakpoint->hooked, true)) continue;
       const Address at = breakpoint->address;
-      machine_.edges.pass_through(at);
+      if (!tracer_ || breakpoint->stop) machine_.edges.pass_through(at);
       if (tracer_) continue;
       Hook& hook = hooks_.emplace_back(this, breakpoint);
       hook.handle = engine.hook(UC_HOOK_CODE, &on_breakpoint, &hook, at.value, at.value);
     }
-    uc_ctl_flush_tb(engine.handle());
   }
 
   [[gnu::always_inline]] void park(const Breakpoint& breakpoint) {
@@ -255,6 +268,8 @@ class Machine::Core {
   [[gnu::noinline]] Edges::Entry* add_edge(std::uint64_t key, AddressRange block) {
     const Inspector::Inspection found = inspector.inspect(block);
     unhooked_ = found.unhooked;
+    // A traced machine has a hook on every instruction already.
+    if (tracer_ && !found.changed_bytes) add_hooks();
     needs_translation_ = found.changed_bytes || !unhooked_.empty();
     if (!tracer_) {
       for (const Instruction* selection : found.selections)
@@ -348,8 +363,12 @@ class Machine::Core {
     const Instruction* instruction = stops || self.tracer_->is_filler(address)
                                          ? nullptr
                                          : self.inspector.code.instruction_at(address);
+    if (self.escort_ != nullptr && instruction != nullptr && !self.escort_->admits(*instruction)) {
+      self.tracer_->begin_step(nullptr, false);
+      return self.engine.set(UC_X86_REG_EIP, self.escort_thunk().value);
+    }
     self.tracer_->begin_step(instruction, replaced);
-    if (instruction != nullptr && instruction->selects()) {
+    if (self.escort_ == nullptr && instruction != nullptr && instruction->selects()) {
       self.selections.count(address, *instruction->condition, self.engine.eflags());
     }
     if (breakpoint != nullptr && breakpoint->hooked) self.visit(*breakpoint);
@@ -365,6 +384,7 @@ class Machine::Core {
   Memory& memory_;
   Arena arena_;
   Stack stack_;
+  Escort* escort_;
   Fiber fiber_{serve, this};
   const Stop* parked_at_ = nullptr;
   Address from_;  ///< The end of the last block.
@@ -414,6 +434,11 @@ FloatModes Machine::float_modes() const {
   if (!core_->inspector.sets_float_modes) return initial_modes_;
   return modes_of(core_->engine.get<std::uint16_t>(UC_X86_REG_FPCW),
                   core_->engine.get<std::uint32_t>(UC_X86_REG_MXCSR));
+}
+
+void Machine::set_x87_control(std::uint16_t control) {
+  core_->inspector.uses_fpu = true;
+  core_->engine.set<std::uint32_t>(UC_X86_REG_FPCW, control);
 }
 
 double Machine::sse_double(std::uint32_t index) const {

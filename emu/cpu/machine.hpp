@@ -20,6 +20,17 @@ struct FloatModes {
   bool operator==(const FloatModes&) const = default;
 };
 
+/// Follows a traced machine, and can stop it before any instruction.
+class Escort {
+ public:
+  /// The tag of the `intercepted` stop that follows a refusal.
+  static constexpr std::uint32_t tag = 0xE5C0;
+
+  virtual ~Escort() = default;
+  /// Every earlier step is in the trace, with its accesses. It must not throw.
+  virtual bool admits(const Instruction& next) = 0;
+};
+
 /// An x86 CPU that runs code in a Memory until something stops it.
 class Machine {
  public:
@@ -27,6 +38,7 @@ class Machine {
     std::uint16_t fpu_control = 0x027F;
     /// If set, every step is appended to it, at about a thirtieth of the speed.
     Trace* trace = nullptr;
+    Escort* escort = nullptr;  ///< Needs a trace.
   };
 
   Machine(Memory& memory, const Arena& arena, Options options);
@@ -56,6 +68,8 @@ class Machine {
   void set(Register reg, std::uint32_t value) { registers_[static_cast<std::size_t>(reg)] = value; }
 
   [[nodiscard]] FloatModes float_modes() const;
+  /// For the case that has begun.
+  void set_x87_control(std::uint16_t control);
   /// Those with which every case begins.
   [[nodiscard]] FloatModes initial_float_modes() const { return initial_modes_; }
 

@@ -32,6 +32,7 @@ void Tracer::on_access(uc_engine*, uc_mem_type type, std::uint64_t at, int size,
   if (!self.in_step_) return;
   const Address address{static_cast<std::uint32_t>(at)};
   Access access{{address, address + static_cast<std::uint32_t>(size)}, type == UC_MEM_WRITE};
+  if (Supplier* supplier = self.memory_.supplier) supplier->supply(access.range, access.write);
   const void* value = access.write ? static_cast<void*>(&written) : self.memory_.at(address);
   std::memcpy(&access.value, value, std::min<std::size_t>(access.range.size(), 8));
   self.trace_.add_access(access);

@@ -82,8 +82,8 @@ ControlFlow follow_within(const Image& image, Address entry, AddressRange window
   return explore(image, entry, [&](Address address) { return window.contains(address); });
 }
 
-std::vector<Address> callers_of(const Image& image, Address function) {
-  std::vector<Address> callers;
+std::map<Address, std::vector<Address>> direct_calls(const Image& image) {
+  std::map<Address, std::vector<Address>> calls;
   for (const Section& section : image.sections) {
     if (!section.executable) continue;
     const std::string_view code =
@@ -91,10 +91,15 @@ std::vector<Address> callers_of(const Image& image, Address function) {
     for (std::size_t at = 0; (at = code.find('\xE8', at)) < code.size() && at + 5 <= code.size();
          ++at) {
       const Address site = section.range.begin + static_cast<std::uint32_t>(at);
-      if (site + 5 + *image.dword_at(site + 1) == function) callers.push_back(site);
+      const Address target = site + 5 + *image.dword_at(site + 1);
+      if (image.range().contains(target)) calls[target].push_back(site);
     }
   }
-  return callers;
+  return calls;
+}
+
+std::vector<Address> callers_of(const Image& image, Address function) {
+  return direct_calls(image)[function];
 }
 
 const Import* import_reached(const Image& image, const Instruction& instruction) {

@@ -33,6 +33,8 @@ ControlFlow follow(const Image& image, Address entry, const std::set<Address>& s
 /// The same without leaving `window`.
 ControlFlow follow_within(const Image& image, Address entry, AddressRange window);
 
+/// Where the bytes of a direct call occur in code, by the code that it goes to.
+std::map<Address, std::vector<Address>> direct_calls(const Image& image);
 /// Where the bytes of a direct call to `function` occur in code.
 std::vector<Address> callers_of(const Image& image, Address function);
 

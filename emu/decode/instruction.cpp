@@ -36,6 +36,15 @@ bool Instruction::loads_x87() const {
             Op::fldlg2, Op::fldln2);
 }
 
+std::int32_t Instruction::x87_change() const {
+  if (loads_x87() || is(Op::fptan, Op::fsincos, Op::fxtract)) return 1;
+  if (is(Op::fcompp, Op::fucompp)) return -2;
+  const bool pops = is(Op::fstp, Op::fistp, Op::fisttp, Op::fbstp, Op::faddp, Op::fsubp, Op::fsubrp,
+                       Op::fmulp, Op::fdivp, Op::fdivrp, Op::fcomp, Op::fucomp, Op::ficomp,
+                       Op::fcomip, Op::fucomip, Op::ffreep, Op::fpatan, Op::fyl2x, Op::fyl2xp1);
+  return pops ? -1 : 0;
+}
+
 bool Instruction::accesses_real() const {
   const bool takes_integers =
       group_of(op) == OpGroup::packed_integer ||

@@ -104,6 +104,10 @@ struct Instruction {
   }
   /// Whether it is `fld` or one of its kin, which push a number on the x87 stack.
   [[nodiscard]] bool loads_x87() const;
+  /// How many numbers it adds to the x87 stack; negative if it pops.
+  [[nodiscard]] std::int32_t x87_change() const;
+  /// Whether it stands for a stub or a model in a trace, and is no code.
+  [[nodiscard]] bool is_callee() const { return size == 0; }
   /// Whether it changes nothing: `nop`, `mov edi, edi`, `lea ecx, [ecx]`.
   [[nodiscard]] bool is_padding() const;
   /// Whether its memory operand is a float or a double.

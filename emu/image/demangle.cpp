@@ -61,6 +61,33 @@ std::string plain_name(std::string_view symbol) {
   return is_exported_form ? itanium_name('_' + bare).value_or(bare) : bare;
 }
 
+std::optional<std::uint32_t> declared_result_size(std::string_view symbol) {
+  using namespace llvm::ms_demangle;
+  if (!symbol.starts_with('?') || symbol.size() > longest_symbol) return {};
+  Demangler demangler;
+  const SymbolNode* node = demangler.parse(symbol);
+  if (demangler.Error || node == nullptr || node->kind() != NodeKind::FunctionSymbol) return {};
+  const TypeNode* type = static_cast<const FunctionSymbolNode*>(node)->Signature->ReturnType;
+  if (type == nullptr) return 0;  // A constructor or a destructor.
+  if (type->kind() == NodeKind::PointerType) return 4;
+  if (type->kind() != NodeKind::PrimitiveType) return {};
+  using enum PrimitiveKind;
+  switch (static_cast<const PrimitiveTypeNode*>(type)->PrimKind) {
+    case Void: return 0;
+    case Bool:
+    case Char:
+    case Schar:
+    case Uchar: return 1;
+    case Short:
+    case Ushort:
+    case Wchar: return 2;
+    case Int64:
+    case Uint64:
+    case Double: return 8;
+    default: return 4;
+  }
+}
+
 std::string declared_name(std::string_view declaration) {
   if (declaration.find_first_of(" (") == std::string_view::npos) return plain_name(declaration);
   constexpr std::string_view gcc_anonymous = "(anonymous namespace)";

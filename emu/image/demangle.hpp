@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,5 +13,9 @@ std::string plain_name(std::string_view symbol);
 
 /// The name in what a linker has demangled itself: "public: int __thiscall Actor::move(int)".
 std::string declared_name(std::string_view declaration);
+
+/// The bytes of the result that a symbol of Visual C++ declares: 0 for `void`. Nothing for other
+/// symbols, and for a struct.
+std::optional<std::uint32_t> declared_result_size(std::string_view symbol);
 
 }  // namespace doppel::emu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emu/image/headers.hpp"
+#include "emu/image/symbol_table.hpp"
 #include "emu/image/tables.hpp"
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
@@ -34,6 +35,17 @@ std::string Import::label() const {
 Image Image::load(const std::filesystem::path& path, std::optional<Address> base) {
   protect_input(path);
   return parse(as_bytes(read_file(path, size_limit)), path.filename().string(), base);
+}
+
+Image Image::load_with_symbols(const std::filesystem::path& path) {
+  protect_input(path);
+  const std::string file = read_file(path, size_limit);
+  Image image = parse(as_bytes(file), path.filename().string());
+  const PeBytes bytes{as_bytes(file), image.name};
+  const Headers headers = read_headers(bytes);
+  list_relocations(image, headers);
+  add_coff_symbols(image, bytes, headers);
+  return image;
 }
 
 Image Image::parse(std::span<const std::uint8_t> file, std::string_view name,

@@ -33,6 +33,16 @@ struct Import {
   [[nodiscard]] std::string label() const;
 };
 
+/// A row of the file's COFF symbol table, or of a file of names.
+struct Symbol {
+  Address address;
+  std::string spelling;   ///< As the table has it: "_tick@4".
+  std::string name;       ///< For people: "tick". Empty if it only marks where something starts.
+  std::string source;     ///< The file that it was compiled from, if that is known.
+  bool is_local = false;  ///< It is `static`, so its compiler knew every use of it.
+  bool is_toolchains = false;  ///< It is of MinGW's start-up code or libraries.
+};
+
 /// A PE32 file as Windows would map it. Nothing here runs its code.
 struct Image {
   /// Files and images above this size are refused.
@@ -42,6 +52,8 @@ struct Image {
   /// 0x80000000. Throws Error, with one sentence, for whatever is not a sound, unpacked PE32.
   /// From then on, `write_file` refuses to overwrite the file.
   static Image load(const std::filesystem::path& path, std::optional<Address> base = {});
+  /// The same at its preferred base, with its relocations and its COFF symbols listed.
+  static Image load_with_symbols(const std::filesystem::path& path);
   /// The same for a file in memory. `name` is for messages.
   static Image parse(std::span<const std::uint8_t> file, std::string_view name,
                      std::optional<Address> base = {});
@@ -63,6 +75,10 @@ struct Image {
   std::map<std::string, Address, std::less<>> exports;
   std::map<Address, std::string> names;  ///< From exports, and from files of names.
   std::multimap<std::string, Address, std::less<>> symbols;  ///< Every spelling in those files.
+
+  std::vector<Symbol> symbol_rows;   ///< From those files, and from `load_with_symbols`.
+  bool names_every_object = false;   ///< They include a linker's own list, statics and all.
+  std::vector<Address> relocations;  ///< The dwords that hold addresses, sorted; or none.
 
   [[nodiscard]] AddressRange range() const {
     return {base, base + static_cast<std::uint32_t>(bytes.size())};

@@ -36,7 +36,7 @@ Rows read_linker_map(Lines lines, std::uint32_t base) {
     const std::string_view symbol = take_word(line);
     const std::optional<std::uint32_t> address = parse_number(take_word(line), 16);
     if (place.size() == 13 && place[4] == ':' && !place.starts_with("0000") && address) {
-      rows.push_back({*address - base, plain_name(symbol), std::string(symbol)});
+      rows.push_back({*address - base, plain_name(symbol), std::string(symbol), true});
     }
   }
   return rows;
@@ -49,7 +49,7 @@ Rows read_lld_map(Lines lines) {
     const std::optional<std::uint32_t> offset = parse_number(take_word(line), 16);
     take_word(line);
     if (offset && take_word(line) == "0") {
-      rows.push_back({*offset, declared_name(trim(line)), std::string(trim(line))});
+      rows.push_back({*offset, declared_name(trim(line)), std::string(trim(line)), true});
     }
   }
   return rows;

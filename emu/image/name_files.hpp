@@ -11,9 +11,10 @@
 namespace doppel::emu {
 
 struct NamedOffset {
-  std::uint32_t offset = 0;  ///< From the image's base.
-  std::string name;          ///< For people. Empty where the tool made one up from the address.
-  std::string symbol;        ///< As the file has it.
+  std::uint32_t offset = 0;      ///< From the image's base.
+  std::string name;              ///< For people. Empty where the tool made one up from the address.
+  std::string symbol;            ///< As the file has it.
+  bool is_of_full_list = false;  ///< Its file lists static variables too.
 };
 
 /// The rows of a map or CSV file; of several for one address, the one to show comes first. `file`

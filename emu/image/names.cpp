@@ -28,6 +28,9 @@ void load_names(Image& image, const std::filesystem::path& path) {
     if (image.section_at(address) == nullptr) continue;
     any = true;
     image.symbols.emplace(row.symbol, address);
+    image.symbol_rows.push_back({address, row.symbol, row.name});
+    // Microsoft's linker left static variables out of its map up to Visual C++ 6.
+    image.names_every_object |= row.is_of_full_list && image.linker_version[0] >= 7;
     if (row.name.empty()) continue;
     if (row.name != row.symbol) image.symbols.emplace(row.name, address);
     if (named.insert(address).second) image.names[address] = printable(row.name);

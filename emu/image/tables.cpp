@@ -184,6 +184,20 @@ void add_exports(Image& image, const LIEF::PE::Export& table) {
 
 }  // namespace
 
+void list_relocations(Image& image, const Headers& headers) {
+  const std::uint32_t size = headers.directories[Headers::relocations].size;
+  if (size == 0 || size > relocations_limit) return;
+  const auto binary = parse_mapped(image, headers, false, true);
+  if (!binary) return;
+  for (const LIEF::PE::Relocation& block : binary->relocations()) {
+    for (const LIEF::PE::RelocationEntry& entry : block.entries()) {
+      if (entry.type() == LIEF::PE::RelocationEntry::BASE_TYPES::HIGHLOW)
+        image.relocations.push_back(image.base + static_cast<std::uint32_t>(entry.address()));
+    }
+  }
+  std::ranges::sort(image.relocations);
+}
+
 void apply_tables(Image& image, const Headers& headers) {
   const PeBytes mapped{image.bytes, image.name};
   const bool moved = image.base.value != headers.base;

@@ -9,4 +9,7 @@ namespace doppel::emu {
 /// preferred base. Throws Error if a table that Windows needs is damaged.
 void apply_tables(Image& image, const Headers& headers);
 
+/// Fills in `image.relocations`.
+void list_relocations(Image& image, const Headers& headers);
+
 }  // namespace doppel::emu

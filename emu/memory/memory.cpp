@@ -103,6 +103,7 @@ bool Memory::is_readable(Address address, std::uint32_t size) const {
 std::span<const std::uint8_t> Memory::for_reading(Address address, std::uint32_t size) const {
   if (!is_readable(address, size)) throw BadAccess{address};
   for_each_page(address, size, [&](Address part, std::uint32_t) { note_use(part); });
+  if (supplier != nullptr) supplier->supply({address, address + size}, false);
   return {at(address), size};
 }
 
@@ -111,6 +112,7 @@ std::span<std::uint8_t> Memory::for_writing(Address address, std::uint32_t size)
     if (!watch(part)) throw BadAccess{part};
     note_use(part);
   });
+  if (supplier != nullptr) supplier->supply({address, address + size}, true);
   return {at(address), size};
 }
 

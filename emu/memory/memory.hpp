@@ -33,6 +33,15 @@ struct BadAccess {
   Address address;
 };
 
+/// Brings memory into being at the moment that it is used. Only a traced machine and the checked
+/// accesses ask it.
+class Supplier {
+ public:
+  virtual ~Supplier() = default;
+  /// Called just before the access. It must not throw.
+  virtual void supply(AddressRange range, bool is_write) = 0;
+};
+
 /// The guest's address space, with a starting state to which it returns after every run.
 ///
 /// A page is *watched* from the first write to it, by the emulator or by native code, and only
@@ -128,6 +137,7 @@ class Memory {
 
   mutable std::vector<Address> first_used;
   HeapLedger heap;
+  Supplier* supplier = nullptr;
 
  private:
   static constexpr std::uint8_t watched = 16;

@@ -22,6 +22,8 @@ class Models {
   void insert(std::string_view names, RuntimeFunction function);
   [[nodiscard]] const RuntimeFunction* find(const KnownFunction* known) const;
 
+  [[nodiscard]] const auto& all() const { return functions_; }
+
  private:
   std::map<const KnownFunction*, RuntimeFunction> functions_;
 };

@@ -203,9 +203,8 @@ std::uint64_t store_printed(const RuntimeCall& call, Address buffer, std::uint32
 template <bool Counted, bool TakesList>
 std::uint64_t print_to_buffer(const RuntimeCall& call) {
   constexpr std::size_t format = Counted ? 2 : 1;
-  const Dialect dialect{{.is_legacy = call.version < RuntimeVersion::universal}};
   const Address arguments = TakesList ? call.pointer(format + 1) : call.rest;
-  const std::string text = Printer(call, call.pointer(format), arguments, dialect).print();
+  const std::string text = print_text(call, call.pointer(format), arguments);
   const std::uint32_t room = Counted ? call.words[1] : no_limit;
   // This is how a program asks for the length alone.
   if (room == 0 && !call.pointer(0)) return text.size();
@@ -242,6 +241,11 @@ std::uint64_t print_with_options(const RuntimeCall& call) {
 }
 
 }  // namespace
+
+std::string print_text(const RuntimeCall& call, Address format, Address arguments) {
+  const Dialect dialect{{.is_legacy = call.version < RuntimeVersion::universal}};
+  return Printer(call, format, arguments, dialect).print();
+}
 
 void add_printf_models(Models& models) {
   models.add("sprintf", print_to_buffer<false, false>);

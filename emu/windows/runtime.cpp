@@ -65,6 +65,12 @@ const RuntimeFunction* Models::find(const KnownFunction* known) const {
   return found == functions_.end() ? nullptr : &found->second;
 }
 
+std::vector<const RuntimeFunction*> runtime_functions() {
+  std::vector<const RuntimeFunction*> functions;
+  for (const auto& [known, function] : all_models().all()) functions.push_back(&function);
+  return functions;
+}
+
 const RuntimeFunction* find_runtime_function(std::string_view name) {
   return all_models().find(find_known_function(name));
 }

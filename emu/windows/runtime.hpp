@@ -29,6 +29,11 @@ const RuntimeFunction* find_runtime_function(std::string_view name);
 /// Null also if the import comes from a DLL other than the one that the model stands for.
 const RuntimeFunction* find_runtime_function(const Import& import);
 
+std::vector<const RuntimeFunction*> runtime_functions();
+
+/// What `printf` makes of a format and the arguments that start at `arguments`.
+std::string print_text(const RuntimeCall& call, Address format, Address arguments);
+
 /// The state of `rand`.
 inline Address rand_seed(const Arena& arena) { return arena.runtime_state().begin; }
 

@@ -172,7 +172,7 @@ class Replay final : public Command {
         }
       }
       Result& result = tally.close();
-      decide(result, routine, Aim::given_cases);
+      decide(result, Aim::given_cases, routine.coverage_floor);
       result.status = worse(result.status, status);
       return json_text({{"cases", reports}, {"result", result}});
     });

@@ -189,7 +189,7 @@ Result check(Pair& pair, const CheckOptions& options) {
     explain_missing_code(checker);
   }
   Result& result = checker.tally.close();
-  decide(result, pair.subject.routine, Aim::pass);
+  decide(result, Aim::pass, pair.subject.routine.coverage_floor);
   result.seconds = stopwatch.seconds();
   return result;
 }

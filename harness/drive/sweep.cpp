@@ -166,7 +166,7 @@ class Sweeper {
     result_.out_of_domain = finished.out_of_domain;
     result_.coverage = count_code(finished);
     // One shard may well lie outside the domain; the whole sweep may not.
-    if (complete) decide(result_, subject_.routine, Aim::search);
+    if (complete) decide(result_, Aim::search, subject_.routine.coverage_floor);
     if (!complete) {
       result_.status = Status::no_divergence;
       result_.left_out = "other shards are left";
@@ -251,7 +251,7 @@ SweepResult sweep(const Subject& subject, const SweepOptions& options) {
   if (sweeper.run()) {
     sweeper.conclude(SweepState(result.state, name));
   } else {
-    decide(result, subject.routine, Aim::search);
+    decide(result, Aim::search, subject.routine.coverage_floor);
   }
   result.seconds = stopwatch.seconds();
   return result;

@@ -114,7 +114,7 @@ class Sorter {
     Changes mutants;
     const auto visit = [&](const emu::Step& step) {
       const emu::Instruction& instruction = *step.instruction;
-      if (instruction.mnemonic == "(callee)" || !seen.insert(instruction.address).second) return;
+      if (instruction.is_callee() || !seen.insert(instruction.address).second) return;
       for (emu::Mutant& mutant : emu::mutants_of(*pair_.subject.image, instruction)) {
         mutants.push_back(std::move(mutant));
       }

@@ -275,7 +275,7 @@ class Campaign {
     FuzzResult& result = entrant.result;
     // A worker that died has reported its findings, but not its counts.
     result.diverged = std::max<std::uint64_t>(result.diverged, result.findings.size());
-    decide(result, entrant.subject->routine, Aim::search);
+    decide(result, Aim::search, entrant.subject->routine.coverage_floor);
     if (!entrant.error.empty()) {
       result.message = entrant.error;
       result.status = worse(result.status, Status::error);

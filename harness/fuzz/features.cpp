@@ -42,6 +42,11 @@ std::vector<Feature> counted_features(Pair& pair) {
     const std::uint8_t count = machine.counters[machine.edges.find(key).counter];
     if (count != 0) features.push_back({key, bucket_of(count)});
   }
+  for (const emu::Choice outcome : machine.edges.accepted_outcomes()) {
+    // Only that it has happened counts, since its hook goes once both outcomes have.
+    const std::uint64_t key = emu::Edges::key_of(outcome);
+    if (machine.counters[machine.edges.find(key).counter] != 0) features.push_back({key, 0});
+  }
   std::ranges::sort(features);
   return features;
 }

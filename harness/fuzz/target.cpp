@@ -3,16 +3,12 @@
 #include <algorithm>
 
 #include "emu/support/files.hpp"
+#include "harness/fuzz/libfuzzer.hpp"
 #include "harness/probes/probes.hpp"
 
 extern "C" void __real___sanitizer_cov_trace_cmp4(std::uint32_t, std::uint32_t);
 extern "C" void __real___sanitizer_cov_trace_cmp8(std::uint64_t, std::uint64_t);
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
-
-extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
-                                               std::size_t most, unsigned /*seed*/) {
-  return doppel::FuzzTarget::mutate_input(data, size, most);
-}
 
 namespace doppel {
 namespace {
@@ -25,12 +21,6 @@ constexpr std::int64_t cheap_blocks = 32;
 constexpr std::size_t cheap_bytes = 1024;
 constexpr int neighbours_a_mutant = 5;
 
-[[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters")]] alignas(64) std::uint8_t
-    original_counters[emu::Edges::counter_count];
-
-[[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters")]] alignas(64) std::uint8_t
-    port_edge_counters[Probes::counter_count];
-
 FuzzTarget* target = nullptr;
 
 }  // namespace
@@ -41,8 +31,9 @@ FuzzTarget::FuzzTarget(Pair& pair, std::uint64_t seed)
       steering_(pair, generator_.random),
       values_(pair.schema.simplest()),
       input_(pair.schema.encode(values_)) {
-  pair.emulated().machine().counters = original_counters;
-  probes.counters = port_edge_counters;
+  pair.emulated().machine().counters = original_counters().data();
+  probes.counters = port_edge_counters().data();
+  custom_mutator = mutate_input;
   probes.on_compare = [](const PortCompare& compare) {
     // Only these two sizes feed the tables of libFuzzer's mutator.
     if (compare.size == 8) __real___sanitizer_cov_trace_cmp8(compare.left, compare.right);

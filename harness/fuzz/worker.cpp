@@ -1,25 +1,18 @@
 #include "harness/fuzz/worker.hpp"
 
-#include <fcntl.h>
+#include <algorithm>
 #include <csignal>
 #include <nlohmann/json.hpp>
-
-#include <unistd.h>
-
-#include <algorithm>
-#include <cctype>
 
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
 #include "harness/fuzz/corpus.hpp"
 #include "harness/fuzz/features.hpp"
+#include "harness/fuzz/libfuzzer.hpp"
 #include "harness/fuzz/target.hpp"
 #include "harness/judge/pass_rule.hpp"
 #include "harness/model/result_json.hpp"
 #include "harness/store/case_file.hpp"
-
-extern "C" int LLVMFuzzerRunDriver(int* count, char*** arguments,
-                                   int (*test)(const std::uint8_t*, std::size_t));
 
 namespace doppel {
 namespace fs = std::filesystem;
@@ -146,39 +139,17 @@ class Worker final : public FuzzTarget {
   std::set<fs::path> announced_;
 };
 
-void run_libfuzzer(const Schema& schema, std::uint64_t seed) {
-  std::vector<std::string> words{
-      "doppel", fmt::format("-seed={}", seed % 0x7FFFFFFF + 1),
-      fmt::format("-max_len={}", FuzzTarget::longest_input(schema)), "-len_control=0",
-      "-entropic_scale_per_exec_time=1", "-verbosity=0", "-print_funcs=0", "-reload=0",
-      // The harness and the parent process watch over the port, so libFuzzer must not.
-      "-timeout=0", "-rss_limit_mb=0", "-detect_leaks=0", "-purge_allocator_interval=-1",
-      "-report_slow_units=100000"};
-  for (const char* signal : {"segv", "bus", "abrt", "ill", "fpe", "trap", "int", "term", "xfsz"}) {
-    words.push_back(fmt::format("-handle_{}=0", signal));
-  }
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  auto count = static_cast<int>(words.size());
-  char** arguments = pointers.data();
-  LLVMFuzzerRunDriver(&count, &arguments, FuzzTarget::test_one_input);
-}
-
 }  // namespace
 
 void run_worker(const WorkerTask& task, WorkerState& state, const Parent& parent) {
   // The parent answers Ctrl-C for all.
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_IGN);
-  // For libFuzzer's own log, and whatever a port prints a million times.
-  const int nowhere = ::open("/dev/null", O_WRONLY);
-  ::dup2(nowhere, STDOUT_FILENO);
-  ::dup2(nowhere, STDERR_FILENO);
+  silence_output();
 
   Pair pair(task.subject);
   Worker worker(pair, task, state, parent);
   worker.resume();
-  run_libfuzzer(pair.schema, task.seed);
-  fail("libFuzzer stopped before its time");
+  run_libfuzzer(FuzzTarget::longest_input(pair.schema), task.seed, FuzzTarget::test_one_input);
 }
 
 }  // namespace doppel

@@ -25,7 +25,7 @@ bool fails_on_bounds(const Outcome& port) {
 
 /// A model has no code, so it goes by its caller's instruction.
 Address site_of(const emu::Trace& trace, std::size_t step) {
-  return trace.steps[step > 0 && trace.steps[step].instruction->size == 0 ? step - 1 : step]
+  return trace.steps[step > 0 && trace.steps[step].instruction->is_callee() ? step - 1 : step]
       .instruction->address;
 }
 
@@ -40,7 +40,7 @@ std::vector<Overruns::Indexing> Overruns::indexings_in(const emu::Trace& trace) 
       const emu::Access& access = trace.accesses[at];
       const bool is_own = world_.arena.stack().contains(access.range.begin) ||
                           world_.image()->range().contains(access.range.begin);
-      if (step.instruction->size == 0 && access.write && is_own && access.range.size() > 4) {
+      if (step.instruction->is_callee() && access.write && is_own && access.range.size() > 4) {
         indexings.push_back({index, &access, {access.range.begin}, access.range.end - 1});
       } else if (origins[at].start || origins[at].wraps) {
         indexings.push_back({index, &access, origins[at], access.range.begin});
@@ -68,7 +68,7 @@ bool Overruns::leaves_frame(const emu::Trace& trace, const Indexing& indexing) {
   if (indexing.place < step.esp()) return !step.instruction->is(Op::test);
   const AddressRange touched = indexing.access->range;
   const bool is_indexed =
-      step.instruction->size == 0 || indexing.origin.stride > 1 || indexing.access->write;
+      step.instruction->is_callee() || indexing.origin.stride > 1 || indexing.access->write;
   for (const auto [address, kind] : marks_for(trace, indexing)) {
     if (kind >= Mark::Kind::saved && is_indexed && address < touched.end &&
         touched.begin < address + 4)

@@ -22,7 +22,7 @@ std::string what_ran(const CoverageCounts& counts) {
 
 }  // namespace
 
-void decide(Result& result, const Routine& routine, Aim aim) {
+void decide(Result& result, Aim aim, std::uint32_t coverage_floor) {
   if (result.diverged > 0 || result.divergence) {
     result.status = Status::diverge;
     return;
@@ -38,7 +38,7 @@ void decide(Result& result, const Routine& routine, Aim aim) {
   }
   if (!any_ran && result.message.empty()) result.object("no case was compared");
 
-  if (!result.coverage.reach(routine.coverage_floor)) {
+  if (!result.coverage.reach(coverage_floor)) {
     if (aim != Aim::pass) result.left_out = what_ran(result.coverage);
     if (aim == Aim::pass && result.message.empty())
       result.object("only " + what_ran(result.coverage));

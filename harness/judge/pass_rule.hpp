@@ -19,7 +19,7 @@ enum class Aim : std::uint8_t {
 };
 
 /// Sets the status from the counts, the coverage and the objections in `result`.
-void decide(Result& result, const Routine& routine, Aim aim);
+void decide(Result& result, Aim aim, std::uint32_t coverage_floor = 100);
 
 /// Counts the cases of one pair.
 class Tally {

@@ -58,7 +58,7 @@ AddressRange variable_around(World& world, const Read& read) {
 
 std::string type_for(const Read& read, std::uint32_t size) {
   std::uint32_t unit = read.range.size();
-  if (!std::has_single_bit(unit) || unit > 8 || size % unit != 0 || read.instruction->size == 0)
+  if (!std::has_single_bit(unit) || unit > 8 || size % unit != 0 || read.instruction->is_callee())
     unit = 1;
   std::string element = unit == 1 ? "std::uint8_t" : fmt::format("std::int{}_t", 8 * unit);
   if (read.instruction->accesses_real() && unit >= 4) element = unit == 4 ? "float" : "double";
@@ -82,7 +82,7 @@ std::string explain_undeclared_read(World& world, const emu::Trace& trace,
       "add "
       ".global<{}>(\"global_{:X}\", {}) or, if it never changes, .constant({}, {})",
       world.image()->describe(read.range.begin),
-      read.instruction->size == 0
+      read.instruction->is_callee()
           ? ""
           : fmt::format(" (read by `{}` at {})", read.instruction->text, read.instruction->address),
       type_for(read, range.size()), range.begin.value, range.begin, range.begin, range.size());

@@ -34,20 +34,19 @@ std::uint64_t nearest(const NumberSet& numbers, long double number) {
 
 class Solver {
  public:
-  Solver(const Schema& schema, const Case& values, const Goal& goal, Random& random)
-      : schema_(schema), values_(values), goal_(goal), now_(goal.comparison), random_(random) {}
+  Solver(const Goal& goal, Random& random) : goal_(goal), now_(goal.comparison), random_(random) {}
 
-  std::optional<Case> run(const std::vector<Variable>& variables) {
-    for (const Variable& variable : variables) {
+  std::optional<Setting> run(const std::vector<Setting>& variables) {
+    for (const Setting& variable : variables) {
       variable_ = &variable;
       if (const auto bits = replace()) return turned(*bits);
     }
-    std::optional<Case> best;
+    std::optional<Setting> best;
     std::size_t searched = 0;
-    for (const Variable& variable :
+    for (const Setting& variable :
          std::span(variables).first(std::min(variables.size(), most_variables_tried))) {
       variable_ = &variable;
-      const Point start = point(variable.get(schema_, values_), now_);
+      const Point start = point(variable.bits, now_);
       const std::optional<Point> moved = find_influence(start);
       if (!moved) continue;
       Point end = approach(start, *moved);
@@ -74,7 +73,7 @@ class Solver {
     return {bits, now_.number(seen.left) - now_.number(wanted & now_.all_bits()), wrong};
   }
 
-  [[nodiscard]] Case turned(std::uint64_t bits) const {
+  [[nodiscard]] Setting turned(std::uint64_t bits) const {
     const NumberSet& allowed = *variable_->numbers;
     // No sum gives "just above" for floats, so the variable goes one step on instead.
     if (is_float() && goal_.difference != 0) {
@@ -85,11 +84,8 @@ class Solver {
     return with(bits);
   }
 
-  [[nodiscard]] Case with(std::uint64_t bits) const {
-    Case changed = values_;
-    variable_->set(schema_, changed, bits);
-    schema_.adjust(changed);
-    return changed;
+  [[nodiscard]] Setting with(std::uint64_t bits) const {
+    return {variable_->variable, variable_->numbers, bits};
   }
 
   [[nodiscard]] std::optional<Point> probe(std::uint64_t bits) const {
@@ -103,11 +99,11 @@ class Solver {
   /// If an operand is the variable's value itself, gives the variable the other operand's.
   std::optional<std::uint64_t> replace() {
     const NumberSet& allowed = *variable_->numbers;
-    const long double value = allowed.number(variable_->get(schema_, values_));
+    const long double value = allowed.number(variable_->bits);
     const auto difference = static_cast<std::uint64_t>(is_float() ? 0 : goal_.difference);
     for (const auto& [own, other] : {std::pair{now_.left, now_.right + difference},
                                      std::pair{now_.right, now_.left - difference}}) {
-      const std::uint64_t bits = variable_->get(schema_, values_);
+      const std::uint64_t bits = variable_->bits;
       const bool same =
           now_.number(own) == value || (!is_float() && (bits & now_.all_bits()) == own);
       if (!same || replacements_ == most_replacements) continue;
@@ -208,22 +204,18 @@ class Solver {
     return best;
   }
 
-  const Schema& schema_;
-  const Case& values_;
   const Goal& goal_;
   const Comparison& now_;
   Random& random_;
-  const Variable* variable_ = nullptr;
+  const Setting* variable_ = nullptr;
   std::size_t replacements_ = 0;
   bool crossed_ = false;  ///< The last approach passed the goal.
 };
 
 }  // namespace
 
-std::optional<Case> solve(const Schema& schema, const Case& values,
-                          const std::vector<Variable>& variables, const Goal& goal,
-                          Random& random) {
-  return Solver(schema, values, goal, random).run(variables);
+std::optional<Setting> solve(const std::vector<Setting>& now, const Goal& goal, Random& random) {
+  return Solver(goal, random).run(now);
 }
 
 }  // namespace doppel

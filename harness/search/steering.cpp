@@ -144,11 +144,21 @@ struct Steering::State {
 
   /// `traced` is of `values`.
   bool move(Case& values, const emu::Trace& traced, const Turn& turn, std::int64_t difference) {
-    const Goal goal{turn.comparison, difference, [&](const Case& changed) {
-                      return observe(changed, turn.comparison, turn.number);
+    const std::vector<Variable> found = variables.find(traced, turn.comparison, values, random);
+    std::vector<Setting> now;
+    now.reserve(found.size());
+    for (const Variable& variable : found)
+      now.push_back({now.size(), variable.numbers, variable.get(pair.schema, values)});
+    const auto with = [&](const Setting& setting) {
+      Case changed = values;
+      found[setting.variable].set(pair.schema, changed, setting.bits);
+      pair.schema.adjust(changed);
+      return changed;
+    };
+    const Goal goal{turn.comparison, difference, [&](const Setting& setting) {
+                      return observe(with(setting), turn.comparison, turn.number);
                     }};
-    std::optional<Case> solved = solve(
-        pair.schema, values, variables.find(traced, turn.comparison, values, random), goal, random);
+    std::optional<Case> solved = solve(now, goal, random).transform(with);
     if (failing) solved = failing;
     if (!solved || *solved == values) return false;
     values = std::move(*solved);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstring>
 #include <list>
@@ -16,6 +17,7 @@
 
 #include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
+#include "harness/support/progress.hpp"
 
 namespace doppel {
 namespace {
@@ -180,6 +182,64 @@ void run_in_children(std::size_t count, std::uint32_t jobs,
     }
     while (const auto next = ended.extract(reported)) done(reported++, next.mapped());
   }
+}
+
+void run_in_workers(std::size_t count, std::uint32_t jobs, double seconds,
+                    const std::function<std::function<std::string(std::size_t)>()>& prepare,
+                    const std::function<void(std::size_t, const ChildResult&)>& done) {
+  using Counter = std::atomic<std::size_t>;
+  struct Worker {
+    std::shared_ptr<Counter> current = make_shared_with_children<Counter>();  ///< From 1.
+    std::optional<Child> child;
+    std::size_t seen = 0;
+    Stopwatch on_task;
+  };
+  const std::shared_ptr<Counter> next = make_shared_with_children<Counter>();
+  std::vector<bool> is_done(count);
+  const auto end = [&](std::size_t index, const ChildResult& result) {
+    if (index >= count || is_done[index]) return;
+    is_done[index] = true;
+    done(index, result);
+  };
+  std::list<Worker> workers;
+  const auto start = [&] {
+    Worker& worker = workers.emplace_back();
+    worker.child.emplace([&](const Parent& parent) {
+      const auto task = prepare();
+      for (std::size_t index = (*next)++; index < count; index = (*next)++) {
+        *worker.current = index + 1;
+        parent.send(fmt::format("{} {}", index, task(index)));
+      }
+      return std::string();
+    });
+  };
+  while (workers.size() < std::min<std::size_t>(count, std::max(jobs, 1U))) start();
+  while (!workers.empty()) {
+    std::vector<const Child*> children;
+    children.reserve(workers.size());
+    for (const Worker& worker : workers) children.push_back(&*worker.child);
+    Child::wait_for_any(children, 500);
+    for (auto worker = workers.begin(); worker != workers.end();) {
+      for (const std::string& message : worker->child->receive())
+        end(std::stoul(message),
+            {ChildResult::Ending::returned, message.substr(message.find(' ') + 1)});
+      const std::size_t current = *worker->current;
+      if (std::exchange(worker->seen, current) != current) worker->on_task = {};
+      std::optional<ChildResult> result = worker->child->result();
+      if (!result && worker->on_task.seconds() > seconds)
+        result = {ChildResult::Ending::died, fmt::format("was stopped after {} s", seconds)};
+      if (!result) {
+        ++worker;
+        continue;
+      }
+      if (current == 0 && result->ending != ChildResult::Ending::returned) fail("{}", result->text);
+      if (current != 0) end(current - 1, *result);
+      worker = workers.erase(worker);
+      if (*next < count) start();
+    }
+  }
+  for (std::size_t index = 0; index < count; ++index)
+    end(index, {ChildResult::Ending::died, "was killed"});
 }
 
 ChildResult run_in_child(const std::function<std::string()>& task) {

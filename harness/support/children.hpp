@@ -77,6 +77,12 @@ class Child {
 void run_in_children(std::size_t count, std::uint32_t jobs,
                      const std::function<std::string(std::size_t)>& task,
                      const std::function<void(std::size_t, const ChildResult&)>& done);
+/// The same for tasks that are too short for a process each. A child calls `prepare` once, and then
+/// takes task after task. One that dies, or takes over `seconds` on a task, costs only that task.
+/// `done` is called as they end.
+void run_in_workers(std::size_t count, std::uint32_t jobs, double seconds,
+                    const std::function<std::function<std::string(std::size_t)>()>& prepare,
+                    const std::function<void(std::size_t, const ChildResult&)>& done);
 ChildResult run_in_child(const std::function<std::string()>& task);
 
 /// The cores that this process may use.

@@ -28,7 +28,7 @@ TEST(Judge, ComparesTwoEmulatedSides) {
 
 TEST(PassRule, GivesAgreeOnlyWhenAllOfItHolds) {
   const auto verdict = [](Result result, Aim aim) {
-    decide(result, {}, aim);
+    decide(result, aim);
     return result.verdict();
   };
   const CoverageCounts all{6, 6, 2, 2};

@@ -1,0 +1,190 @@
+#include "harness/pairing/pairing.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "emu/support/format.hpp"
+#include "harness/pairing/names.hpp"
+
+namespace doppel::diff {
+
+namespace {
+
+/// The least that an object can measure, if the next one starts `size` bytes after it.
+std::uint32_t size_without_padding(Binary& binary, Address start, std::uint32_t size) {
+  const std::uint32_t alignment = 1U << std::min(std::countr_zero((start + size).value), 6);
+  const bool is_last = binary.image.section_at(start) != binary.image.section_at(start + size);
+  std::uint32_t used = size;
+  while (
+      used > 1 && (is_last || size - used + 1 < alignment) &&
+      binary.image.from(start)[used - 1] == 0 &&
+      !binary.references.any_to({start + used - 1, start + used}, [](const auto&) { return true; }))
+    --used;
+  return used;
+}
+
+}  // namespace
+
+Pairing::Pairing(emu::Image original_image, emu::Image rebuilt_image)
+    : binaries_{std::make_unique<Binary>(std::move(original_image)),
+                std::make_unique<Binary>(std::move(rebuilt_image))} {
+  NameMatch match = match_names(binary(original), binary(rebuilt));
+  unpaired = std::move(match.unpaired);
+  runtime = std::move(match.runtime);
+  for (Counterparts& pair : match.pairs) add(std::move(pair));
+  for (Counterparts& pair : all) measure(pair);
+  if (!entries[original].empty()) return;
+  for (const Build build : both_builds) {
+    if (image(build).names.empty()) {
+      fail("{} has no exports and no symbols; give a map or CSV file of its names with {}",
+           image(build).name, build == original ? "--names" : "--rebuilt-names");
+    }
+  }
+  fail("{} and {} have no function's name in common; are they builds of one program?",
+       image(original).name, image(rebuilt).name);
+}
+
+void Pairing::add(Counterparts pair) {
+  const auto id = static_cast<PairId>(all.size());
+  if (by_name_.contains(pair.name)) pair.name += fmt::format(" at {}", pair.start(original));
+  by_name_[pair.name] = id;
+  Both<std::map<Address, PairId>>& index = pair.is_code ? functions_ : globals_;
+  // Whatever shares an address in one build is one thing to the callers of both.
+  PairId first = id;
+  for (const Build build : both_builds) {
+    const auto taken = index[build].find(pair.start(build));
+    if (taken != index[build].end() && pair.is_code) first = std::min(first, taken->second);
+  }
+  for (const Build build : both_builds) {
+    index[build].emplace(pair.start(build), first);
+    if (pair.is_code) entries[build].insert(pair.start(build));
+  }
+  all.push_back(std::move(pair));
+}
+
+/// No table gives sizes, so a global reaches to whatever is known to come next.
+void Pairing::measure(Counterparts& pair) {
+  if (pair.is_code) return;
+  Both<std::uint32_t> to_next_name{};
+  std::optional<std::uint32_t> listed;
+  for (const Build build : both_builds) {
+    to_next_name[build] = binary(build).symbol_around(pair.start(build)).end - pair.start(build);
+    if (image(build).names_every_object) listed = to_next_name[build];
+  }
+  if (!listed && !pair.is_inferred && to_next_name[original] == to_next_name[rebuilt] &&
+      std::ranges::all_of(both_builds, [&](Build build) {
+        return image(build).names.contains(pair.start(build) + to_next_name[build]);
+      }))
+    listed = to_next_name[original];
+
+  for (const Build build : both_builds) {
+    const Address start = pair.start(build);
+    Address& end = pair.range[build].end = start + to_next_name[build];
+    if (image(build).names_every_object) continue;
+    const Build other = other_than(build);
+    end = binary(build).next_start(
+        start + (listed ? size_without_padding(binary(other), pair.start(other), *listed) : 1) - 1);
+    if (const emu::Section* section = image(build).section_at(start))
+      end = std::clamp(end, start + 1, section->range.end);
+    if (const std::optional<PairId> next = global_after(build, start))
+      end = std::min(end, all[*next].start(build));
+  }
+  pair.is_input = std::ranges::all_of(
+      both_builds, [&](Build build) { return binary(build).is_writable(pair.start(build)); });
+}
+
+std::optional<PairId> Pairing::function_at(Build build, Address entry) const {
+  const auto found = functions_[build].find(entry);
+  return found == functions_[build].end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<PairId> Pairing::global_at(Build build, Address address) const {
+  const auto next = globals_[build].upper_bound(address);
+  if (next == globals_[build].begin()) return {};
+  const PairId id = std::prev(next)->second;
+  return all[id].range[build].contains(address) ? std::optional(id) : std::nullopt;
+}
+
+std::optional<PairId> Pairing::global_after(Build build, Address address) const {
+  const auto next = globals_[build].upper_bound(address);
+  return next == globals_[build].end() ? std::nullopt : std::optional(next->second);
+}
+
+std::optional<PairId> Pairing::named(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? std::nullopt : std::optional(found->second);
+}
+
+const RuntimeCopy* Pairing::runtime_at(Build build, Address entry) const {
+  const auto found = runtime[build].find(entry);
+  return found == runtime[build].end() ? nullptr : &found->second;
+}
+
+bool Pairing::correspond(Both<Address> pointers, Both<Address> anchors) const {
+  const auto function = [&](Build build) {
+    return function_at(build, binary(build).skip_thunks(pointers[build]));
+  };
+  if (function(original)) return function(original) == function(rebuilt);
+  for (const Build build : both_builds) {
+    for (const Address near : {pointers[build], anchors[build]}) {
+      for (const std::optional<PairId> id :
+           {global_at(build, near), global_at(build, near - 1), global_after(build, near)}) {
+        if (!id) continue;
+        const Counterparts& pair = all[*id];
+        constexpr std::uint32_t reach = 0x1000;
+        if (near + reach > pair.start(build) &&
+            pointers[original] - pair.start(original) == pointers[rebuilt] - pair.start(rebuilt))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool Pairing::infer(Both<Address> addresses) {
+  Counterparts pair{.is_code = image(original).is_code(addresses[original]), .is_inferred = true};
+  if (pair.is_code != image(rebuilt).is_code(addresses[rebuilt])) return false;
+  for (const Build build : both_builds) {
+    // It may be a further part of a global whose size only one build gives.
+    const std::optional<PairId> id = global_at(build, addresses[build]);
+    const Build other = other_than(build);
+    if (!id || global_at(other, addresses[other])) continue;
+    Counterparts& whole = all[*id];
+    const std::optional<PairId> next = global_after(other, whole.start(other));
+    if (addresses[other] - whole.start(other) != addresses[build] - whole.start(build) ||
+        image(other).names_every_object || (next && all[*next].start(other) <= addresses[other]))
+      return false;
+    whole.range[other].end = binary(other).next_start(addresses[other]);
+    return true;
+  }
+  // Where a build names every object, the whole of this one is paired.
+  std::uint32_t offset = 0;
+  for (const Build build : both_builds) {
+    if (!pair.is_code && image(build).names_every_object)
+      offset =
+          std::max(offset, addresses[build] - binary(build).symbol_around(addresses[build]).begin);
+  }
+  for (const Build build : both_builds) {
+    const Address start = addresses[build] - offset;
+    const bool splits_a_symbol = image(build).names_every_object &&
+                                 binary(build).symbol_around(addresses[build]).begin > start;
+    if (image(build).section_at(start) == nullptr || splits_a_symbol || function_at(build, start) ||
+        global_at(build, start) || global_at(build, addresses[build]))
+      return false;
+    pair.range[build] = {start, start};
+    if (const auto name = image(build).names.find(start); name != image(build).names.end())
+      pair.name = pair.spelling[build] = name->second;
+  }
+  if (pair.name.empty())
+    pair.name =
+        fmt::format("{}_{:08x}", pair.is_code ? "function" : "global", pair.start(original).value);
+  // What is only known by its address may well be static.
+  pair.is_local = pair.is_code;
+  measure(pair);
+  std::erase_if(unpaired,
+                [&](const Unpaired& name) { return name.address == pair.start(name.build); });
+  add(std::move(pair));
+  return true;
+}
+
+}  // namespace doppel::diff
