@@ -61,6 +61,8 @@ const References::Use& References::use_of(Reference& reference) const {
       continue;
     reference.use = {operand.written ? Use::Kind::write : Use::Kind::read,
                      operand.base || operand.index, operand.size};
+    if (instruction->is(Op::mov) && instruction->operands[1].kind == Operand::Kind::immediate)
+      reference.use->stored = instruction->operands[1].value;
   }
   return *reference.use;
 }

@@ -18,7 +18,8 @@ class References {
 
     Kind kind = Kind::taken;  ///< An address that is taken may be used for anything.
     bool indexed = false;
-    std::uint8_t size = 0;  ///< Of a read or a write.
+    std::uint8_t size = 0;                ///< Of a read or a write.
+    std::optional<std::uint32_t> stored;  ///< The constant that a write puts there.
   };
 
   explicit References(const Image& image);

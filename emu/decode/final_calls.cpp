@@ -21,6 +21,10 @@ bool is_fast_fail(const Instruction& instruction) {
 }  // namespace
 
 bool FinalCalls::is_final(const Instruction& call, int depth) {
+  const bool is_through_slot = !call.target && call.operands[0].is_absolute();
+  if (image_.final_callees.contains(is_through_slot ? Address{call.operands[0].value}
+                                                    : call.target.value_or(Address{})))
+    return true;
   if (const Import* import = import_reached(image_, call)) {
     return never_returns(find_known_function(*import));
   }

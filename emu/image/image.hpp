@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -78,6 +79,7 @@ struct Image {
 
   std::vector<Symbol> symbol_rows;   ///< From those files, and from `load_with_symbols`.
   bool names_every_object = false;   ///< They include a linker's own list, statics and all.
+  std::set<Address> final_callees;   ///< Functions that their callers show never to return.
   std::vector<Address> relocations;  ///< The dwords that hold addresses, sorted; or none.
 
   [[nodiscard]] AddressRange range() const {

@@ -55,14 +55,18 @@ class ImageReach {
       : pairing_(pairing), binary_(pairing.binary(build)), build_(build), others_(others) {}
 
   Reach of(const Indexing& indexing) {
-    const std::optional<PairId> home = pairing_.global_at(build_, indexing.start);
+    const auto [known, added] =
+        homes_.try_emplace({indexing.start, pairing_.global_at(build_, indexing.place)});
+    if (added) known->second = home_of(indexing);
+    const std::optional<PairId> home = known->second;
     const std::optional<PairId> target = pairing_.global_at(build_, indexing.place);
     const Address after_first = indexing.start + indexing.stride - 1;
-    if (target && (target == home || is_biased(indexing, home, *target))) {
+    if (target && target == home) {
       const AddressRange range = pairing_[*target].range[build_];
       // Constants with no names can follow one that has.
-      const bool is_followed = !binary_.is_writable(indexing.place) && target == home &&
-                               binary_.next_start(after_first) <= indexing.place;
+      const bool is_followed =
+          !binary_.is_writable(indexing.place) &&
+          binary_.next_start(std::max(after_first, range.begin)) <= indexing.place;
       return is_followed
                  ? Reach::doubtful
                  : inside_up_to(indexing.place,
@@ -83,21 +87,45 @@ class ImageReach {
 
  private:
   /// `table[i - 1]` starts from just before the table. The other build shows which table is meant.
-  [[nodiscard]] bool is_biased(const Indexing& indexing, std::optional<PairId> home,
-                               PairId target) const {
+  [[nodiscard]] std::optional<PairId> home_of(const Indexing& indexing) const {
+    constexpr std::uint32_t widest_bias = 0x1000;
     const Build other = other_than(build_);
-    const Counterparts& pair = pairing_[target];
-    const auto starts_in = [&](PairId id) {
+    const std::optional<PairId> around = pairing_.global_at(build_, indexing.start);
+    std::vector<PairId> near;
+    if (around) near.push_back(*around);
+    for (auto next = pairing_.global_after(build_, indexing.start);
+         next && near.size() < 48 && pairing_[*next].start(build_) - indexing.start < widest_bias;
+         next = pairing_.global_after(build_, pairing_[*next].start(build_)))
+      near.push_back(*next);
+    if (const std::optional<PairId> before = pairing_.global_at(build_, indexing.start - 1);
+        before && before != around)
+      near.push_back(*before);
+
+    const auto starts_alike = [&](PairId id) {
+      return std::ranges::contains(
+          others_, pairing_[id].start(other) + (indexing.start - pairing_[id].start(build_)),
+          &Indexing::start);
+    };
+    const auto is_others_home = [&](PairId id) {
+      const AddressRange range = pairing_[id].range[other];
       return std::ranges::any_of(others_, [&](const Indexing& each) {
-        return pairing_[id].range[other].contains(each.start);
+        return range.contains(each.start) && range.contains(each.place);
       });
     };
-    const bool starts_alike = std::ranges::any_of(others_, [&](const Indexing& each) {
-      return each.start - pair.start(other) == indexing.start - pair.start(build_);
-    });
-    return starts_alike || pair.range[build_].end == indexing.start ||
-           (pair.start(build_) - indexing.start < 0x400 && starts_in(target) &&
-            !(home && starts_in(*home)));
+    const auto is_reached = [&](PairId id) {
+      return pairing_[id].range[build_].contains(indexing.place);
+    };
+    // Where the layouts are alike, several fit, and the access itself has to decide.
+    const bool is_plain =
+        around && starts_alike(*around) && pairing_[*around].range[build_].size() > indexing.stride;
+    if (is_plain) return around;
+    for (const PairId id : near) {
+      if (starts_alike(id) && is_reached(id)) return id;
+    }
+    if (const auto found = std::ranges::find_if(near, starts_alike); found != near.end())
+      return *found;
+    const auto found = std::ranges::find_if(near, is_others_home);
+    return found != near.end() ? *found : around;
   }
 
   [[nodiscard]] Reach inside_up_to(Address place, Address end) const {
@@ -115,6 +143,7 @@ class ImageReach {
   Binary& binary_;
   Build build_;
   const std::vector<Indexing>& others_;
+  std::map<std::pair<Address, std::optional<PairId>>, std::optional<PairId>> homes_;
 };
 
 }  // namespace
@@ -126,7 +155,13 @@ Both<std::vector<Indexing>> indexings_of(const Pairing& pairing, const emu::Aren
     all[build] = list_indexings(pairing.image(build), arena, sides[build]->trace);
   for (const Build build : both_builds) {
     const emu::Trace& trace = sides[build]->trace;
-    ImageReach in_image(pairing, build, all[other_than(build)]);
+    std::vector<Indexing> others;
+    for (const Indexing& each : all[other_than(build)]) {
+      if (!arena.stack().contains(each.start) &&
+          !std::ranges::contains(others, each.start, &Indexing::start))
+        others.push_back(each);
+    }
+    ImageReach in_image(pairing, build, others);
     std::map<std::pair<Address, Address>, std::vector<emu::FrameMark>> marks;
     for (Indexing& indexing : all[build]) {
       if (indexing.reach != Reach::inside) continue;

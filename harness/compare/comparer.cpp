@@ -239,7 +239,8 @@ void Comparer::take_stores(Both<std::size_t> ends) {
 bool Comparer::compare_stores(const Both<const Call*>& calls) {
   const Call* call = calls[original];
   const auto is_visible = [&](RegionId region) {
-    if (call == nullptr) return !std::ranges::contains(seen_[original]->freed, region);
+    if (call == nullptr)
+      return region != destroyed && !std::ranges::contains(seen_[original]->freed, region);
     const std::string& callee = world_.places[call->callee].name;
     return call->pair || callee.ends_with("->") ||
            std::ranges::any_of(call->arguments, [&](const Word& word) {
@@ -333,8 +334,19 @@ bool Comparer::compare_calls(const Both<const Call*>& calls) {
                       [&] { return fmt::format("{}, argument {}", answer, at + 1); }))
       return true;
   }
-  if (left.arguments.size() != right.arguments.size() && left.is_count_known &&
-      right.is_count_known)
+  const auto has_too = [&](const Call& fewer, const Call& more, bool is_original) {
+    for (std::size_t at = fewer.arguments.size(); at < more.arguments.size(); ++at) {
+      const std::size_t next = at - fewer.arguments.size();
+      if (next >= fewer.beyond.size()) return false;
+      const Word& own = fewer.beyond[next];
+      if ((is_original ? compare(own, more.arguments[at], ~0U)
+                       : compare(more.arguments[at], own, ~0U)) != Likeness::same)
+        return false;
+    }
+    return true;
+  };
+  if (left.is_count_known && right.is_count_known &&
+      !(has_too(left, right, true) && has_too(right, left, false)))
     both_calls("the arguments of " + answer, "how many the callee takes is a guess");
   for (const std::size_t at : {0UZ, 1UZ}) {
     if (!left.registers[at] || !right.registers[at]) continue;

@@ -44,6 +44,7 @@ class Comparer {
   bool differ_only_in_order();
 
   Pointers pointers;
+  RegionId destroyed = Places::none;  ///< What a destructor leaves in its object is not observable.
 
  private:
   using Stores = boost::unordered_flat_map<Place, Both<std::optional<Word>>>;

@@ -73,7 +73,11 @@ Comparer PairJudge::comparer() {
   const Both<const Observation*> seen{&sides[original]->observation, &sides[rebuilt]->observation};
   const bool have_returned =
       seen[original]->ending == Ending::returned && seen[rebuilt]->ending == Ending::returned;
-  return {world, sides, seen, have_returned ? result_type_.read(sides) : ResultType::Reading{}};
+  Comparer comparer(world, sides, seen,
+                    have_returned ? result_type_.read(sides) : ResultType::Reading{});
+  if (bench.pairing[plan.function].name.contains("::~"))
+    comparer.destroyed = world.input_at({Places::arguments, 0}).region;
+  return comparer;
 }
 
 bool PairJudge::repair(Build build, const Repair& repair) {
@@ -101,6 +105,11 @@ Ruling PairJudge::attempt(InventedCase& values, bool may_repair) {
 
 std::optional<Ruling> PairJudge::try_once(InventedCase& values, bool may_repair) {
   const std::size_t known_reals = plan.returns_real.size();
+  for (const auto& [offset, passed] : arguments_passed) {
+    Input& input = values.values[{Places::arguments, offset}];
+    if (may_repair && (input.region != Places::none || !std::ranges::contains(passed, input.bits)))
+      input = {.bits = random.pick(passed)};
+  }
   if (const Observation& seen = run(original, values); !seen.is_finished()) {
     if (seen.ending == Ending::unknown)
       return Ruling{Verdict::inconclusive, "the original " + seen.problem};
@@ -286,7 +295,8 @@ Ruling PairJudge::confirm(InventedCase& values, Ruling ruling, int depth) {
   if (suspects.empty()) return ruling;
   // Both builds made the same calls, and got the same answers.
   const bool is_plain = found.callees.empty() && found.kind != Discrepancy::Kind::calls &&
-                        values.effects.empty() && ruling.diverges();
+                        values.effects.empty() && ruling.diverges() &&
+                        (depth == 0 || sides[original]->observation.pointees.empty());
   const bool is_of_a_number =
       found.kind == Discrepancy::Kind::argument && !found.is_of_local && ruling.diverges();
   if (depth == deepest_confirmation)

@@ -55,8 +55,10 @@ class PairJudge {
   InventedWorld world{bench.pairing, bench.arena};
   Plan plan;
   Random random;
-  std::uint64_t effort = 0;          ///< In steps: a clock that is the same on every machine.
-  std::uint32_t plan_changes = 0;    ///< Each makes earlier cases take other paths.
+  std::uint64_t effort = 0;        ///< In steps: a clock that is the same on every machine.
+  std::uint32_t plan_changes = 0;  ///< Each makes earlier cases take other paths.
+  /// By offset: the only values that some arguments are to have.
+  std::map<std::int32_t, std::vector<std::uint32_t>> arguments_passed;
   std::set<Address> excusing_sites;  ///< Of the original: overruns there have hidden differences.
 
  private:

@@ -25,6 +25,8 @@ LastWrite last_write(const emu::Trace& trace, emu::StateSet bytes, emu::StateSet
       // Clang without optimisation loads every argument, whether it is needed or not.
       const bool is_incidental =
           instruction.is_callee() || instruction.is(Op::pop) ||
+          (std::popcount(instruction.writes & emu::general_state) > 4 &&
+           whole == emu::state_of(eax)) ||
           (instruction.is(Op::mov, Op::movzx, Op::movsx) && instruction.operands[1].base == ebp &&
            static_cast<std::int32_t>(instruction.operands[1].value) > 0 && step < 24 &&
            step + 6 < trace.steps.size());
@@ -64,7 +66,7 @@ constexpr std::uint32_t mask_of(std::uint32_t bytes) {
 
 }  // namespace
 
-ResultType::ResultType(const Pairing& pairing, PairId function) {
+ResultType::ResultType(const Pairing& pairing, PairId function) : pairing_(pairing) {
   const Counterparts& pair = pairing[function];
   Both<emu::CallerUse> use;
   for (const Build build : {rebuilt, original}) {
@@ -77,9 +79,12 @@ ResultType::ResultType(const Pairing& pairing, PairId function) {
   callers_ = use[original];
   const bool is_used_in_rebuilt = (use[rebuilt].read & emu::state_of(eax)) != 0;
   if (callers_.sites == 0) callers_.read = use[rebuilt].read;
-  // A caller that returns at once neither uses the result nor drops it.
-  is_ignored_ = !is_used_in_rebuilt && callers_.ignoring + use[rebuilt].ignoring > 0 &&
-                (callers_.read & emu::state_of(eax)) == 0;
+  is_ignored_ = !is_used_in_rebuilt && (callers_.read & emu::state_of(eax)) == 0 &&
+                std::ranges::any_of(both_builds, [&](Build build) {
+                  return pairing.binary(build).is_result_dropped(pair.start(build));
+                });
+  // GCC drops the result of a static function that nobody uses.
+  if (is_ignored_ && pair.is_local) declared_ = 0;
   if (emu::declared_result_size(pair.spelling[rebuilt]) == 0U &&
       (callers_.read & emu::state_of(eax)) == 0)
     declared_ = declared_.value_or(0);
@@ -107,6 +112,15 @@ ResultType::Reading ResultType::read(const Both<InventedSide*>& sides) {
         last_write(trace, emu::state_of(eax), emu::state_of(eax), trace.steps.size());
     is_set_for_caller_ |= write.is_for_caller && (!has_garbage || side->build == original);
     if (write.instruction == nullptr) continue;
+    // What a callee with no result has left there is no result either.
+    if (side->build == original && write.instruction->is_callee() &&
+        !side->observation.calls.empty() && side->observation.calls.back().step == write.step) {
+      const std::span<const emu::Step> before = std::span(trace.steps).first(write.step);
+      const Address callee = side->observation.calls.back().pair || before.empty()
+                                 ? write.instruction->address
+                                 : before.back().instruction->address;
+      is_left_unset_ |= pairing_.binary(original).is_result_dropped(callee);
+    }
     width_ = std::min(width_, width_set(trace, write));
     extended_from = std::min(extended_from, write.instruction->is(Op::movzx, Op::movsx)
                                                 ? write.instruction->operands[1].size
@@ -119,7 +133,7 @@ ResultType::Reading ResultType::read(const Both<InventedSide*>& sides) {
     is_edx_a_leftover &=
         !high.is_for_caller || high.instruction->is(Op::mul, Op::imul, Op::div, Op::idiv);
   }
-  is_left_unset_ |= sides[original]->observation.eax.is_garbage;
+  is_ever_garbage_ |= sides[original]->observation.eax.is_garbage;
 
   const emu::StateSet used = callers_.read & emu::state_of(eax);
   const bool is_wide = (callers_.tested & emu::state_of(eax)) == emu::state_of(eax);
@@ -130,10 +144,11 @@ ResultType::Reading ResultType::read(const Both<InventedSide*>& sides) {
   Reading reading;
   if (sides[original]->observation.eax.is_garbage) return reading;
   // A caller in the same file may read EAX because it knows that the function leaves it alone.
-  if ((used != 0 && !is_left_unset_) || is_set_for_caller_) {
+  if (used != 0 ? !is_ever_garbage_ || is_set_for_caller_
+                : is_set_for_caller_ && !is_ever_garbage_) {
     reading.eax = mask_of(is_wide ? 4 : std::min(width, extended_from));
     reading.maybe_eax = mask_of(width);
-  } else if (!is_left_unset_ && !is_ignored_) {
+  } else if (!is_left_unset_ && !is_ever_garbage_ && !is_ignored_) {
     reading.maybe_eax = mask_of(width);
   }
   const bool callers_use_edx = (callers_.read & emu::state_of(edx)) != 0 && used != 0 &&

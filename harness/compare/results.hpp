@@ -19,10 +19,11 @@ class ResultType {
   Reading read(const Both<InventedSide*>& sides);
 
  private:
+  const Pairing& pairing_;
   std::optional<std::uint32_t> declared_;
   emu::CallerUse callers_;  ///< The original's.
   bool is_ignored_ = false;
-  bool is_set_for_caller_ = false, is_left_unset_ = false;
+  bool is_set_for_caller_ = false, is_left_unset_ = false, is_ever_garbage_ = false;
   std::uint32_t width_ = 4;
 };
 

@@ -69,6 +69,31 @@ Cause cause_of(PairJudge& judge, const InventedCase& values, const std::set<Pair
                          : Cause::mistake;
 }
 
+namespace {
+
+/// Whether the case stops diverging once the pointers into one object are far apart.
+bool needs_overlap(PairJudge& judge, const InventedCase& values) {
+  constexpr std::uint32_t factor = 240;
+  InventedCase spread = values;
+  bool has_odd_offset = false;
+  for (auto& [place, input] : spread.values) {
+    if (input.region <= Places::in_file || judge.world.places[input.region].pair ||
+        input.bits + 0x40 > 0x400)
+      continue;
+    has_odd_offset |= input.bits % 16 != 0;
+    input.bits *= factor;
+  }
+  InventedCase copy = values;
+  judge.as_it_is(copy);
+  // Bytes may overlap in any way.
+  const bool writes_dwords =
+      std::ranges::any_of(judge.sides[original]->trace.accesses, [&](const emu::Access& access) {
+        return access.write && access.range.size() >= 4 &&
+               judge.world.arena.objects().contains(access.range.begin);
+      });
+  return has_odd_offset && writes_dwords && judge.as_it_is(spread).agrees();
+}
+
 std::optional<Place> likely_bool(PairJudge& judge, const InventedCase& values) {
   InventedCase clamped = values;
   judge.as_it_is(clamped);
@@ -100,6 +125,21 @@ std::optional<Place> likely_bool(PairJudge& judge, const InventedCase& values) {
     return Place{read.place.region, read.place.offset + read.byte};
   }
   return {};
+}
+
+}  // namespace
+
+std::string why_it_may_be_impossible(PairJudge& judge, const InventedCase& values) {
+  if (!diverges_on(judge, values))
+    return "the builds differed once, but not when that case was run again";
+  if (const std::optional<Place> place = likely_bool(judge, values)) {
+    return fmt::format(
+        "the builds differ only where the byte {} is neither 0 nor 1, as two compilers' code for a "
+        "`bool` does",
+        judge.world.places.name_of(*place));
+  }
+  return needs_overlap(judge, values) ? "the builds differ only where two objects overlap in part"
+                                      : "";
 }
 
 }  // namespace doppel::diff

@@ -6,6 +6,7 @@
 
 #include "emu/support/files.hpp"
 #include "harness/compare/tables.hpp"
+#include "harness/diff/callers.hpp"
 #include "harness/diff/case_text.hpp"
 #include "harness/judge/pass_rule.hpp"
 #include "harness/store/case_file.hpp"
@@ -66,17 +67,31 @@ bool PairCheck::fits_another_order(const InventedCase& values) {
   return false;
 }
 
+bool PairCheck::needs_unpassed_argument(const InventedCase& values) {
+  if (!function_.is_local || std::exchange(has_run_callers_, true)) return false;
+  judge.arguments_passed = arguments_passed_to(judge.bench, judge.plan.function);
+  for (const auto& [offset, passed] : judge.arguments_passed) {
+    const auto found = values.values.find({Places::arguments, offset});
+    if (found == values.values.end() ||
+        (found->second.region == Places::none && std::ranges::contains(passed, found->second.bits)))
+      continue;
+    ++result_.inconclusive;
+    result_.object(fmt::format(
+        "the builds differ where {} is {}, which no caller of this static function was seen to "
+        "pass; a compiler may count on that",
+        judge.world.places.name_of(found->first), judge.world.places.format(found->second)));
+    return true;
+  }
+  judge.arguments_passed.clear();
+  return false;
+}
+
 Fate PairCheck::count_divergence(InventedCase& values, const Ruling& ruling) {
-  if (fits_another_order(values)) return Fate::dropped;
+  if (fits_another_order(values) || needs_unpassed_argument(values)) return Fate::dropped;
   const std::set<PairId> usual = judge.plan.runs;
   judge.plan.runs.insert_range(ruling.confirmed_by);
-  if (const std::optional<Place> place = likely_bool(judge, values)) {
-    ++result_.inconclusive;
-    if (!result_.message.contains("`bool`"))
-      result_.object(
-          fmt::format("the builds differ only where the byte {} is neither 0 nor 1, as two "
-                      "compilers' code for a `bool` does",
-                      judge.world.places.name_of(*place)));
+  if (const std::string why = why_it_may_be_impossible(judge, values); !why.empty()) {
+    if (result_.inconclusive++ == 0) result_.object(why);
   } else {
     ++result_.cases;
     ++result_.diverged;

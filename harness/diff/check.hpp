@@ -50,6 +50,7 @@ class PairCheck {
 
   PairSearch::Fate count(InventedCase& values);
   PairSearch::Fate count_divergence(InventedCase& values, const Ruling& ruling);
+  bool needs_unpassed_argument(const InventedCase& values);
   bool fits_another_order(const InventedCase& values);
   void run_saved();
   void check_arrays();
@@ -62,7 +63,7 @@ class PairCheck {
   std::optional<Finding> finding_;
   std::vector<InventedCase> doubts_;
   std::uint32_t divergences_ = 0;
-  bool has_changed_order_ = false;
+  bool has_changed_order_ = false, has_run_callers_ = false;
 };
 
 }  // namespace doppel::diff

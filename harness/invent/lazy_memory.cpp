@@ -216,7 +216,13 @@ void LazyMemory::read_again(Address word, Cell& cell, std::uint8_t bytes) {
                           .sources;
 }
 
+const Counterparts::Shrunk* LazyMemory::shrinking_of(Place place) const {
+  const std::optional<PairId> pair = world_->places[place.region].pair;
+  return pair && place.offset == 0 && pairing_[*pair].shrunk ? &*pairing_[*pair].shrunk : nullptr;
+}
+
 std::pair<std::uint32_t, Address> LazyMemory::concrete(Input input, Place place) const {
+  if (shrinking_of(place) != nullptr) return {input.bits & 1, {}};
   if (input.region == Places::none) return {input.bits, {}};
   if (input.region != Places::in_file) {
     const Address start = world_->address_of(input.region, build_);
@@ -243,9 +249,12 @@ std::pair<std::uint32_t, Tag> LazyMemory::take(Place place, std::uint32_t byte,
 
 void LazyMemory::fill(Address word, Cell& cell, std::uint32_t first, std::uint32_t size,
                       Spot spot) {
-  const auto [bits, tag] = take(spot.place(), spot.byte(), size);
+  auto [bits, tag] = take(spot.place(), spot.byte(), size);
   if (arena_.stack().contains(word)) reads.back().call = Places::none;
-  const std::uint32_t part = bits >> 8 * spot.byte();
+  const Counterparts::Shrunk* shrunk = shrinking_of(spot.place());
+  const bool is_widened = shrunk != nullptr && shrunk->wide == build_;
+  if (is_widened) tag.flags = 0;
+  const std::uint32_t part = (is_widened ? shrunk->values[bits] : bits) >> 8 * spot.byte();
   std::memcpy(memory.at(word + first), &part, size);
   const std::uint64_t earlier = cell.tag.sources;
   const bool was_empty = cell.valid == 0;
@@ -338,6 +347,7 @@ void LazyMemory::put(Address address, std::uint32_t bits, const Tag& tag, std::u
 }
 
 void LazyMemory::apply(Address address, const Effect& effect) {
+  if (shrinking_of(effect.place) != nullptr) return;
   const auto [bits, anchor] = concrete(effect.input, effect.place);
   Tag tag = add_read({effect.place, site, now(), bits, 0, 4, effect.call, true});
   tag.anchor = anchor;
@@ -404,6 +414,13 @@ void LazyMemory::report_stores(std::vector<Store>& stores) {
             .anchor = cell.tag.is_pointer() ? cell.tag.anchor : Address{},
             .step = cell.step,
             .memory = word + first}});
+      if (const Counterparts::Shrunk* shrunk = shrinking_of(spot.place());
+          shrunk != nullptr && shrunk->wide == build_) {
+        Word& flag = stores.back().word;
+        flag.bits = static_cast<std::uint32_t>(std::ranges::find(shrunk->values, flag.bits) -
+                                               shrunk->values.begin());
+        flag.mask = 0xFF;
+      }
       return size;
     });
   }

@@ -32,6 +32,7 @@ class LazyMemory final : public emu::Supplier {
 
   /// An input, as this build has it. It counts as read.
   std::pair<std::uint32_t, Tag> take(Place place, std::uint32_t byte = 0, std::uint32_t size = 4);
+  /// Its bits in this build, and its anchor if it is a pointer.
   [[nodiscard]] std::pair<std::uint32_t, Address> concrete(Input input, Place place) const;
   /// Of bytes that have been supplied.
   Tag tag_at(AddressRange range);
@@ -89,6 +90,7 @@ class LazyMemory final : public emu::Supplier {
   [[nodiscard]] RegionId last_call_over(RegionId region, std::size_t since) const;
   Tag add_read(const Read& read);
   [[nodiscard]] bool is_input(const Spot& spot) const;
+  [[nodiscard]] const Counterparts::Shrunk* shrinking_of(Place place) const;
 
   const Pairing& pairing_;
   const Build build_;

@@ -90,6 +90,7 @@ struct Call {
   RegionId answer = Places::none;  ///< "callee#2".
   std::optional<PairId> pair;
   std::vector<Word> arguments;
+  std::vector<Word> beyond;  ///< Where their number is a guess: the next few dwords of the stack.
   /// For a callee of which nothing is known: ECX and EDX, where they look like arguments.
   std::array<std::optional<Word>, 2> registers;
   bool passes_this = false;
@@ -135,7 +136,7 @@ struct Observation {
   Word eax, edx;
   std::optional<long double> real;  ///< ST(0).
   std::uint32_t float_modes = 0;
-  emu::StateSet unread = 0;  ///< Set by its own code, and not used since.
+  emu::StateSet unread = 0;  ///< Set since the last branch or call, and not used since.
 };
 
 }  // namespace doppel::diff

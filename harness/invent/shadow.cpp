@@ -147,7 +147,15 @@ Tag Shadow::address_of(const emu::Instruction& instruction, const Operand& opera
 }
 
 bool Shadow::check_pointer(const Tag& tag, Address address, Address site) {
-  if (tag.is_pointer() ? world_->are_together(tag.anchor, address, build_)
+  // An input that points into a global cannot have an offset folded into it, so it must stay there.
+  const auto leaves_its_global = [&] {
+    if (tag.base == 0 || world_->arena.range().contains(tag.anchor) ||
+        memory_.reads[tag.base - 1].bits - tag.anchor.value > InventedWorld::after)
+      return false;
+    const std::optional<PairId> global = world_->pairing.global_at(build_, tag.anchor);
+    return global && !world_->pairing[*global].range[build_].contains(address);
+  };
+  if (tag.is_pointer() ? world_->are_together(tag.anchor, address, build_) && !leaves_its_global()
                        : by_value(address.value, 0).anchor &&
                              (tag.base == 0 || world_->arena.range().contains(address)))
     return true;

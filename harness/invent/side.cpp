@@ -42,7 +42,9 @@ InventedSide::InventedSide(const Pairing& pairing, Build own, const emu::Arena& 
       signatures_(signatures),
       arena_(arena),
       // One runtime answers both builds, so that only their own code can differ.
-      version_(emu::linked_runtime_version(pairing.image(original))),
+      version_(pairing.image(original).linker_version[0] == 2
+                   ? emu::RuntimeVersion::universal
+                   : emu::linked_runtime_version(pairing.image(original))),
       machine_(memory.memory, arena, {.trace = &trace, .escort = this}),
       models_(machine_, memory.memory, arena, &trace) {
   for (const Address entry : pairing.entries[own]) known_entries_.insert(entry.value);
@@ -123,6 +125,7 @@ void InventedSide::catch_up() {
     const emu::Step& step = trace.steps[followed_];
     const emu::Instruction& instruction = *step.instruction;
     shadow.follow(followed_);
+    if (instruction.flow == emu::Flow::branch) observation.unread = 0;
     if (!instruction.is_padding()) {
       // Reading any part of a register shows that it was not set for the caller.
       for (const Register reg : {eax, ecx, edx}) {
@@ -158,6 +161,43 @@ bool InventedSide::halt(Ending ending, std::string problem, std::uint64_t source
     observation.cure = {.kind = Repair::Kind::tame, .sources = sources};
   is_halted_ = true;
   return false;
+}
+
+/// What decides the loop is among the last comparisons.
+bool InventedSide::halt_loop() {
+  constexpr std::size_t last_steps = 200;
+  std::uint64_t sources = shadow.flag_sources;
+  for (std::size_t at = trace.steps.size() - std::min(trace.steps.size(), last_steps);
+       at + 2 < trace.steps.size(); ++at) {
+    const emu::Instruction& instruction = *trace.steps[at].instruction;
+    if ((instruction.writes & emu::flags_state) == 0 ||
+        (trace.steps[at + 1].instruction->flow != emu::Flow::branch &&
+         trace.steps[at + 2].instruction->flow != emu::Flow::branch))
+      continue;
+    const Operands& operands = shadow.operands[at];
+    sources |= operands.sources;
+    if (!instruction.is(emu::Op::cmp) || (!operands.is_pointer[0] && !operands.is_pointer[1]))
+      continue;
+    // A pointer that walks an array never gets to an end that lies in another object.
+    const auto value = [&](std::size_t index) {
+      return Address{static_cast<std::uint32_t>(
+          trace.value_of(trace.steps[at], instruction.operands[index]).value_or(0))};
+    };
+    for (const std::size_t end : {0UZ, 1UZ}) {
+      const std::size_t walker = 1 - end;
+      if (operands.base[end] == 0 || !operands.is_pointer[walker] || operands.is_exact[walker] ||
+          operands.base[walker] == 0 ||
+          (operands.is_pointer[end] ? world_->are_together(value(end), value(walker), build)
+                                    : !operands.is_exact[end]))
+        continue;
+      const Address start{memory.reads[operands.base[walker] - 1].bits};
+      const Address moved{memory.reads[operands.base[end] - 1].bits};
+      observation.doubt = {Repair::Kind::join, operands.base[end], start - (value(end) - moved),
+                           value(walker) > start ? 48 : -48};
+    }
+  }
+  return halt(Ending::out_of_budget, fmt::format("ran for more than {} instructions", budget_),
+              sources);
 }
 
 /// Control has been passed to `next`. False if that is a callee which is not to run.
@@ -230,17 +270,7 @@ bool InventedSide::admits(const emu::Instruction& next) {
   if (!memory.fault.empty())
     return halt(Ending::faulted, fmt::format("{}, at {}", memory.fault, memory.site),
                 shadow.flag_sources);
-  if (trace.steps.size() > budget_) {
-    // What decides the loop is among the last comparisons.
-    std::uint64_t sources = 0;
-    for (std::size_t step = trace.steps.size() - std::min<std::size_t>(trace.steps.size(), 200);
-         step + 1 < trace.steps.size(); ++step) {
-      if (trace.steps[step + 1].instruction->flow == emu::Flow::branch)
-        sources |= shadow.operands[step].sources;
-    }
-    return halt(Ending::out_of_budget, fmt::format("ran for more than {} instructions", budget_),
-                sources | shadow.flag_sources);
-  }
+  if (trace.steps.size() > budget_) return halt_loop();
   memory.site = next.address;
   if (std::exchange(has_jumped_, false) && !enters(next)) return false;
   if (!shadow.check(next, registers())) {

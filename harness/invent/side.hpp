@@ -75,6 +75,7 @@ class InventedSide final : private emu::Escort {
     bool is_exact = false;  ///< It reads no further.
     bool is_text = false;
     bool is_unknown = false;
+    bool never_writes = false;
   };
   struct LocalExtent {
     std::uint32_t certain = 4, possible = 4;
@@ -90,6 +91,7 @@ class InventedSide final : private emu::Escort {
   void catch_up();
   bool enters(const emu::Instruction& next);
   bool leaves_image(const emu::Instruction& next);
+  bool halt_loop();
   bool halt(Observation::Ending ending, std::string problem, std::uint64_t sources);
   void end_with(const emu::Stop& stop);
   void finish();
@@ -105,6 +107,8 @@ class InventedSide final : private emu::Escort {
   std::uint32_t call_unknown(const Callee& callee);
   std::uint32_t popped_at_site();
   std::uint32_t outgoing_dwords();
+  [[nodiscard]] bool is_tail_call() const;
+  void note_beyond(Call& call, std::uint32_t first);
   void give_result(const Call& call, bool sets_eax, bool is_real);
   void apply_effects(const Call& call, bool writes_anywhere);
   const SiteFacts& site_facts();

@@ -66,6 +66,10 @@ std::optional<Address> InventedSide::answer(const Callee& callee) {
   shadow.operands.resize(followed_);
   if (is_halted_ || observation.ending == Observation::Ending::ended) return {};
   has_jumped_ = false;
+  for (Address word = entry_esp + 4; word < entry_esp + 4 * most_arguments; word = word + 4) {
+    LazyMemory::Cell& cell = memory.stack_cell(word);
+    if (cell.role == LazyMemory::Cell::Role::stored_argument) cell.role = {};
+  }
   observation.unread = 0;
 
   machine_.set(esp, (entry_esp + 4 + popped).value);
@@ -127,6 +131,20 @@ std::uint32_t InventedSide::outgoing_dwords() {
   return count;
 }
 
+bool InventedSide::is_tail_call() const {
+  return frames_.empty() || frames_.back().last == nullptr ||
+         frames_.back().last->next() != memory.site;
+}
+
+void InventedSide::note_beyond(Call& call, std::uint32_t first) {
+  constexpr std::uint32_t most = 8;
+  for (std::uint32_t index = first; index < first + most; ++index) {
+    const Address word = stack() + 4 + 4 * index;
+    if (!arena_.stack().contains(word) || memory.stack_cell(word).written == 0) break;
+    call.beyond.push_back(word_at(stack_argument(index)));
+  }
+}
+
 void InventedSide::give_result(const Call& call, bool sets_eax, bool is_real) {
   const SiteFacts facts = site_facts();
   if (facts.takes_real) plan_->returns_real.insert(call.callee);
@@ -178,12 +196,12 @@ std::uint32_t InventedSide::call_paired(const Callee& callee) {
     return pairing_.binary(each).writes_memory(pair.start(each));
   });
   auto count = static_cast<std::uint32_t>(signature.arguments.size());
-  const std::uint32_t outgoing = outgoing_dwords();
-  if (signature.may_take_more) count = std::max(count, signature.register_count[build] + outgoing);
+  if (signature.may_take_more && !is_tail_call())
+    count = std::max(signature.fixed_count, signature.register_count[build] + outgoing_dwords());
 
   Call& call = log_call(callee.region);
   call.pair = callee.pair;
-  call.is_count_known = !signature.may_take_more || !frames_.empty();
+  call.is_count_known = !signature.may_take_more || !is_tail_call();
   for (std::uint32_t index = 0; index < std::min(count, most_arguments); ++index) {
     const Signature::Argument use = index < signature.arguments.size()
                                         ? signature.arguments[index]
@@ -192,17 +210,15 @@ std::uint32_t InventedSide::call_paired(const Callee& callee) {
       call.arguments.push_back({.mask = 0});
       continue;
     }
-    const Reach reach{use.read, use.written, false, false,
-                      writes && use.read == 0 && use.written == 0};
+    const Reach reach{
+        use.read, use.written, false, false, writes && use.read == 0 && use.written == 0, !writes};
     call.arguments.push_back(
         argument(signature.location_of(index, build), call.answer, index, reach));
     call.arguments.back().mask =
         static_cast<std::uint32_t>((1ULL << 8 * std::min<std::uint32_t>(use.size, 4)) - 1);
   }
-  for (std::uint32_t index = 0; index < outgoing; ++index) {
-    LazyMemory::Cell& cell = memory.stack_cell(stack() + 4 + 4 * index);
-    if (cell.role == LazyMemory::Cell::Role::stored_argument) cell.role = {};
-  }
+  if (signature.may_take_more)
+    note_beyond(call, count - std::min(count, signature.register_count[build]));
   if (std::ranges::any_of(both_builds, [&](Build each) {
         return pairing_.binary(each).never_returns(pair.start(each));
       })) {
@@ -249,19 +265,18 @@ std::uint32_t InventedSide::call_known(const Callee& callee, const emu::KnownFun
 std::uint32_t InventedSide::call_unknown(const Callee& callee) {
   const std::uint32_t popped = popped_at_site();
   const Region& region = world_->places[callee.region];
-  const bool is_tail_call = frames_.empty() || frames_.back().last == nullptr ||
-                            frames_.back().last->next() != memory.site;
-  const std::uint32_t count = popped != 0    ? std::min(popped / 4, most_arguments)
-                              : is_tail_call ? likely_arguments
-                                             : outgoing_dwords();
-  const bool is_final = !is_tail_call && frames_.back().last->target &&
-                        binary_.never_returns(*frames_.back().last->target);
+  const bool is_final = !is_tail_call() && binary_.usage.flow_of(frames_.back().function)
+                                               .final_calls.contains(frames_.back().last->address);
+  const std::uint32_t count = popped != 0 && !is_final ? std::min(popped / 4, most_arguments)
+                              : is_tail_call()         ? likely_arguments
+                                                       : outgoing_dwords();
 
   Call& call = log_call(callee.region);
-  call.is_count_known = !is_tail_call;
+  call.is_count_known = !is_tail_call();
   for (std::uint32_t index = 0; index < count; ++index)
     call.arguments.push_back(
         argument(stack_argument(index), call.answer, index, {.is_unknown = true}));
+  note_beyond(call, count);
   // A virtual call's `this` is the object that the table was read from.
   const Place table = world_->places[region.pointer.region].pointer;
   const Spot object = world_->spot_at(Address{machine_.get(ecx)}, build);
@@ -272,7 +287,9 @@ std::uint32_t InventedSide::call_unknown(const Callee& callee) {
                       (count == 0 || call.arguments[0].bits != machine_.get(ecx)));
   for (const Register reg : {ecx, edx}) {
     std::optional<Word>& word = call.registers[reg == ecx ? 0 : 1];
-    if (shadow[reg].is(Tag::garbage)) continue;
+    const bool is_plain_import = region.name.ends_with("()") && !region.name.contains('@') &&
+                                 !region.name.contains('#') && !is_member;
+    if (shadow[reg].is(Tag::garbage) || is_plain_import) continue;
     word = word_at(reg);
     word->is_garbage = (observation.unread & emu::state_of(reg)) == 0;
   }

@@ -118,7 +118,7 @@ void InventedSide::show_local(Word& pointer, RegionId name, const Reach& reach, 
     overwritten = first.mask == ~0U && (first.anchor || first.bits + 1 <= 0x100) ? 4 : 1;
   }
   observation.pointees.push_back(std::move(pointee));
-  if (reach.is_exact && !reach.is_text && reach.written == 0) return;
+  if (reach.never_writes || (reach.is_exact && !reach.is_text && reach.written == 0)) return;
   for (Address address = local; address < local + overwritten; address = address + 1) {
     LazyMemory::Cell& cell = memory.stack_cell(address);
     cell.valid &= cell.written &= static_cast<std::uint8_t>(~(1U << address.value % 4));

@@ -20,6 +20,7 @@ void InventedWorld::load(InventedCase& next) {
 std::optional<Input> InventedWorld::first_value(Place place) {
   const std::optional<PairId> pair = places[place.region].pair;
   if (!pair) return {};
+  if (pairing[*pair].shrunk) return Input{};
   const auto offset = static_cast<std::uint32_t>(place.offset);
   const Build build = offset < pairing[*pair].range[original].size() ? original : rebuilt;
   const Address address = pairing[*pair].start(build) + offset;
@@ -36,8 +37,9 @@ Input InventedWorld::input_at(Place place, Address site, std::uint32_t size) {
     return found->second;
   if (places[place.region].kind == Region::Kind::tally) return {};
   const std::optional<Input> first = first_value(place);
-  const Input input =
-      inventor.draw(loaded->seed, place, inventor.hint_for(place, site, size), first);
+  Hint& hint = inventor.hint_for(place, site, size);
+  if (first && pairing[*places[place.region].pair].shrunk) hint = {Hint::Kind::flag};
+  const Input input = inventor.draw(loaded->seed, place, hint, first);
   loaded->values.emplace(place, input);
   return input;
 }
@@ -81,6 +83,8 @@ bool InventedWorld::are_together(Address left, Address right, Build build) const
 Input InventedWorld::pointer_to(Address address, Build build) {
   if (const auto function = pairing.function_at(build, pairing.binary(build).skip_thunks(address)))
     return {places.of_pair(*function)};
+  if (const std::optional<PairId> global = pairing.global_for_pointer(build, address))
+    return {places.of_pair(*global), address - pairing[*global].start(build)};
   const Spot spot = spot_at(address, build);
   return spot.region != Places::none ? Input{spot.region, static_cast<std::uint32_t>(spot.offset)}
                                      : Input{.bits = address.value};

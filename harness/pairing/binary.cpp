@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "emu/decode/final_calls.hpp"
+#include "emu/image/known_functions.hpp"
 #include "emu/support/format.hpp"
 
 namespace doppel::diff {
@@ -14,9 +15,46 @@ using Use = emu::References::Use;
 constexpr std::uint8_t near_jump = 0xE9;
 constexpr std::uint32_t near_size = 5;
 
+/// Whether nothing but filler lies between `address` and the next function.
+bool is_end_of_function(const emu::Image& image, Address address) {
+  for (Address at = address; at - address < 32;) {
+    if (image.names_every_object ? image.names.contains(at) : at == address + 2) return true;
+    const std::span<const std::uint8_t> bytes = image.from(at);
+    // Few bytes can start filler, and decoding is slow.
+    if (bytes.empty() ||
+        !std::ranges::contains(std::array{0x0F, 0x2E, 0x66, 0x8D, 0x90, 0xCC}, bytes[0]))
+      return false;
+    const std::optional<emu::Instruction> next = emu::decode(bytes, at);
+    if (!next || !(next->is(emu::Op::int3, emu::Op::ud2) ||
+                   (image.names_every_object && next->is_padding())))
+      return false;
+    at = next->next();
+  }
+  return false;
+}
+
+/// A compiler only ends a function with a call if it knows that the callee does not return.
+emu::Image with_final_callees(emu::Image image) {
+  for (const auto& [callee, sites] : emu::direct_calls(image)) {
+    const auto ends = std::ranges::count_if(
+        sites, [&](Address site) { return is_end_of_function(image, site + near_size); });
+    if (ends == 0 || !image.is_code(callee)) continue;
+    const bool returns = std::ranges::any_of(
+        emu::follow(image, callee).instructions | std::views::values,
+        [](const emu::Instruction& instruction) { return instruction.flow == emu::Flow::ret; });
+    const emu::Import* import =
+        emu::import_reached(image, {.flow = emu::Flow::call, .target = callee});
+    if (returns || (import != nullptr && emu::find_known_function(*import) != nullptr)) continue;
+    image.final_callees.insert(callee);
+    if (import != nullptr) image.final_callees.insert(import->slot);
+  }
+  return image;
+}
+
 }  // namespace
 
-Binary::Binary(emu::Image loaded) : image(std::move(loaded)), callers_(emu::direct_calls(image)) {
+Binary::Binary(emu::Image loaded)
+    : image(with_final_callees(std::move(loaded))), callers_(emu::direct_calls(image)) {
   for (const emu::Symbol& symbol : image.symbol_rows) starts_.insert(symbol.address);
   for (const auto& [name, address] : image.exports) starts_.insert(address);
   relocated_.resize(image.relocations.empty() ? 0 : image.bytes.size());
@@ -120,31 +158,27 @@ std::span<const Address> Binary::callers_of(Address function) const {
   return found == callers_.end() ? std::span<const Address>{} : found->second;
 }
 
-/// Whether nothing but filler lies between a call and the next function.
-bool Binary::ends_its_caller(Address site) const {
-  for (Address at = site + near_size; at - site < 32;) {
-    if (image.names_every_object && image.names.contains(at)) return true;
-    const std::optional<emu::Instruction> next = emu::decode(image.from(at), at);
-    if (!next) return false;
-    if (next->is(emu::Op::int3, emu::Op::ud2)) return at == site + near_size;
-    if (!next->is_padding()) return false;
-    at = next->next();
-  }
-  return false;
-}
-
 bool Binary::never_returns(Address function) {
   const auto [known, added] = final_.try_emplace(function);
-  if (!added) return known->second;
-  const emu::Instruction call{.flow = emu::Flow::call, .target = function};
-  const bool has_a_return = std::ranges::any_of(
-      usage.flow_of(function).instructions | std::views::values,
-      [](const emu::Instruction& instruction) { return instruction.flow == emu::Flow::ret; });
-  return known->second =
-             emu::FinalCalls(image).is_final(call) ||
-             (!has_a_return && std::ranges::any_of(callers_of(function), [this](Address site) {
-               return ends_its_caller(site);
-             }));
+  if (added)
+    known->second = emu::FinalCalls(image).is_final({.flow = emu::Flow::call, .target = function});
+  return known->second;
+}
+
+bool Binary::is_result_dropped(Address function, int depth) {
+  constexpr int deepest = 3;
+  if (const auto known = dropped_.find(function); known != dropped_.end()) return known->second;
+  const emu::CallerUse use = emu::use_by_callers(image, callers_of(function));
+  const bool is_read = (use.read & emu::state_of(Register::eax)) != 0;
+  const bool is_dropped =
+      !is_read &&
+      (use.ignoring > 0 ||
+       (depth < deepest &&
+        std::ranges::any_of(
+            callers_of(function),
+            [&](Address site) { return is_result_dropped(function_before(site), depth + 1); })));
+  if (depth == 0) dropped_[function] = is_dropped;
+  return is_dropped;
 }
 
 bool Binary::writes_memory(Address function) {

@@ -52,6 +52,8 @@ class Binary {
   [[nodiscard]] Address skip_thunks(Address address) const;
   [[nodiscard]] std::span<const Address> callers_of(Address function) const;
   bool never_returns(Address function);
+  /// Whether its callers, and theirs where they pass it on, show that nobody wants its EAX.
+  bool is_result_dropped(Address function, int depth = 0);
   /// Whether a function, with its callees, may write anything but its own stack.
   bool writes_memory(Address function);
 
@@ -61,12 +63,10 @@ class Binary {
   emu::References references{image};
 
  private:
-  [[nodiscard]] bool ends_its_caller(Address site) const;
-
   std::set<Address> starts_;
   std::vector<bool> relocated_;  ///< By offset.
   std::map<Address, std::vector<Address>> callers_;
-  std::map<Address, bool> variables_, final_, writers_;
+  std::map<Address, bool> variables_, final_, writers_, dropped_;
 };
 
 }  // namespace doppel::diff

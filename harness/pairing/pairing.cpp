@@ -23,6 +23,42 @@ std::uint32_t size_without_padding(Binary& binary, Address start, std::uint32_t 
   return used;
 }
 
+std::optional<Counterparts::Shrunk> shrinking_of(const Pairing& pairing, const Counterparts& pair) {
+  using Use = emu::References::Use;
+  const auto is_only_used_as = [&](Build build, std::uint32_t size) {
+    emu::References& references = pairing.binary(build).references;
+    const AddressRange range{pair.start(build),
+                             pair.start(build) + std::min(size, pair.range[build].size())};
+    return range.size() == size &&
+           references.any_to(range, [&](const Use& use) { return use.size == size; }) &&
+           !references.any_to(range, [&](const Use& use) {
+             return use.kind == Use::Kind::taken || use.indexed || use.size > size;
+           });
+  };
+  for (const Build wide : both_builds) {
+    if (!pair.is_local || !pair.is_input || !is_only_used_as(other_than(wide), 1) ||
+        !is_only_used_as(wide, 4))
+      continue;
+    const std::uint32_t first = pairing.image(wide).dword_at(pair.start(wide)).value_or(0);
+    std::set<std::uint32_t> others;
+    pairing.binary(wide).references.any_to({pair.start(wide), pair.start(wide) + 1},
+                                           [&](const Use& use) {
+                                             if (use.stored.value_or(first) != first)
+                                               others.insert(*use.stored);
+                                             return false;
+                                           });
+    const bool stores_only_flags =
+        !pairing.binary(other_than(wide))
+             .references.any_to({pair.start(other_than(wide)), pair.start(other_than(wide)) + 1},
+                                [](const Use& use) {
+                                  return use.kind == Use::Kind::write && use.stored.value_or(2) > 1;
+                                });
+    if (others.size() <= 1 && stores_only_flags)
+      return {{wide, {first, others.empty() ? first ^ 1 : *others.begin()}}};
+  }
+  return {};
+}
+
 }  // namespace
 
 Pairing::Pairing(emu::Image original_image, emu::Image rebuilt_image)
@@ -91,6 +127,7 @@ void Pairing::measure(Counterparts& pair) {
   }
   pair.is_input = std::ranges::all_of(
       both_builds, [&](Build build) { return binary(build).is_writable(pair.start(build)); });
+  pair.shrunk = shrinking_of(*this, pair);
 }
 
 std::optional<PairId> Pairing::function_at(Build build, Address entry) const {
@@ -108,6 +145,21 @@ std::optional<PairId> Pairing::global_at(Build build, Address address) const {
 std::optional<PairId> Pairing::global_after(Build build, Address address) const {
   const auto next = globals_[build].upper_bound(address);
   return next == globals_[build].end() ? std::nullopt : std::optional(next->second);
+}
+
+std::optional<PairId> Pairing::global_for_pointer(Build build, Address pointer) const {
+  const std::optional<PairId> at = global_at(build, pointer);
+  const std::optional<PairId> before = global_at(build, pointer - 1);
+  if (!before || before == at) return at;
+  // The other build then takes the address of the same end.
+  const Build other = other_than(build);
+  const Address end = all[*before].start(other) + (pointer - all[*before].start(build));
+  const bool is_end = binary(other).references.any_to({end, end + 1}, [](const auto& use) {
+    return use.kind == emu::References::Use::Kind::taken;
+  });
+  return !at || (is_end && all[*before].range[build].size() > 4 && all[*at].start(other) != end)
+             ? before
+             : at;
 }
 
 std::optional<PairId> Pairing::named(std::string_view name) const {
@@ -168,8 +220,9 @@ bool Pairing::infer(Both<Address> addresses) {
     const Address start = addresses[build] - offset;
     const bool splits_a_symbol = image(build).names_every_object &&
                                  binary(build).symbol_around(addresses[build]).begin > start;
-    if (image(build).section_at(start) == nullptr || splits_a_symbol || function_at(build, start) ||
-        global_at(build, start) || global_at(build, addresses[build]))
+    if (image(build).section_at(start) == nullptr || runtime_at(build, start) != nullptr ||
+        splits_a_symbol || function_at(build, start) || global_at(build, start) ||
+        global_at(build, addresses[build]))
       return false;
     pair.range[build] = {start, start};
     if (const auto name = image(build).names.find(start); name != image(build).names.end())
@@ -178,8 +231,8 @@ bool Pairing::infer(Both<Address> addresses) {
   if (pair.name.empty())
     pair.name =
         fmt::format("{}_{:08x}", pair.is_code ? "function" : "global", pair.start(original).value);
-  // What is only known by its address may well be static.
-  pair.is_local = pair.is_code;
+  // What has no name in common may well be static.
+  pair.is_local = true;
   measure(pair);
   std::erase_if(unpaired,
                 [&](const Unpaired& name) { return name.address == pair.start(name.build); });

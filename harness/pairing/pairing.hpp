@@ -17,6 +17,13 @@ struct Counterparts {
   bool is_local = false;     ///< It is `static` in at least one.
   bool is_inferred = false;  ///< From how code uses it, and not from its name.
 
+  /// Clang turns a static variable that only ever has two values into a byte that says which.
+  struct Shrunk {
+    Build wide;
+    std::array<std::uint32_t, 2> values;
+  };
+  std::optional<Shrunk> shrunk;
+
   [[nodiscard]] Address start(Build build) const { return range[build].begin; }
 };
 
@@ -58,6 +65,8 @@ class Pairing {
   /// Whether two pointers are counterparts. Each was computed from its anchor, and may have left
   /// its object, as `&a[-1]` and `&a[size]` do.
   [[nodiscard]] bool correspond(Both<Address> pointers, Both<Address> anchors) const;
+  /// The global that a pointer is to, which may be the one that ends there.
+  [[nodiscard]] std::optional<PairId> global_for_pointer(Build build, Address pointer) const;
   [[nodiscard]] const RuntimeCopy* runtime_at(Build build, Address entry) const;
 
   /// Pairs the functions or globals at two addresses. False if either is taken.

@@ -142,6 +142,7 @@ std::string Pointers::describe(Address pointer, Build build) const {
 std::optional<Divergence> compare_first_values(const Pairing& pairing, PairId global,
                                                Pointers& pointers) {
   const Counterparts& pair = pairing[global];
+  if (pair.shrunk) return {};
   const Both<Address> starts{pair.start(original), pair.start(rebuilt)};
   const std::vector<std::uint32_t> found = pointers.differences(
       starts, std::min(pair.range[original].size(), pair.range[rebuilt].size()), 1);
@@ -159,10 +160,10 @@ std::optional<Divergence> compare_first_values(const Pairing& pairing, PairId gl
            other <= starts[build] + found[0];
   };
   const auto is_padding = [&](Build build) {
-    return std::ranges::all_of(pairing.image(build)
-                                   .from(starts[build] + found[0])
-                                   .first(pair.range[build].size() - found[0]),
-                               [](std::uint8_t byte) { return byte == 0; });
+    const Address place = starts[build] + found[0];
+    return std::ranges::all_of(
+        pairing.image(build).from(place).first(pairing.binary(build).next_start(place) - place),
+        [](std::uint8_t byte) { return byte == 0; });
   };
   for (const Build build : both_builds) {
     if (is_followed(build) && (is_followed(other_than(build)) || is_padding(other_than(build))))

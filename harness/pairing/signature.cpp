@@ -125,6 +125,13 @@ Signature signature_of(const Pairing& pairing, PairId function) {
       argument.read = std::max(argument.read, use->read);
       argument.written = std::max(argument.written, use->written);
     }
+    const bool is_fixed = std::ranges::any_of(both_builds, [&](Build build) {
+      const Location& location = argument.location[build];
+      const emu::Usage& own = *usage[build];
+      return location.reg || popped_by(own) != 0 || own.addressed.empty() ||
+             emu::first_stack_input + location.offset / 4 - 1 < *own.addressed.begin();
+    });
+    if (is_fixed) signature.fixed_count = index + 1;
     signature.arguments.push_back(argument);
   }
   signature.is_rewritten |=

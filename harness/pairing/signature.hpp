@@ -21,6 +21,8 @@ struct Signature {
 
   std::vector<Argument> arguments;  ///< A dword each.
   Both<std::uint32_t> register_count{};
+  /// The arguments from this one on are only reached through their address, so they may not exist.
+  std::uint32_t fixed_count = 0;
   bool may_take_more = false;       ///< It is variadic, or not all of its code was followed.
   bool conventions_differ = false;  ///< So the order of the registers is a guess.
   /// A compiler has removed or changed parameters of a `static` function, so only its callers can

@@ -97,7 +97,9 @@ class Build:
             errors = subprocess.run(link, stderr=subprocess.PIPE, text=True).stderr
             missing = {part.split("'")[0] for part in errors.split("undefined reference to `")[1:]}
             calls = {name for name in missing if name.split("_")[0].isupper() and "_" in name}
-            calls |= missing & {"NetUpdate", "TryRunTics", "EnableLoadingDisk"}
+            calls -= {"I_VideoBuffer"}
+            relocations = output(MINGW + "objdump", "-r", *self.objects).splitlines()
+            calls |= missing & {row.split()[-1][1:] for row in relocations if " DISP32 " in row}
             variables = missing - calls
             text = "".join(f".comm _{name}, 1024\n" for name in sorted(variables))
             (self.folder / "engine.s").write_text(text)
