@@ -60,6 +60,7 @@ class Balancer {
     std::vector<std::uint32_t> next;
     StackEffect effect;
     std::uint32_t popped = 0;
+    std::uint32_t pushed = 0;  ///< For a call, the bytes of arguments that were pushed for it.
   };
   struct State {
     bool is_reached = false;
@@ -79,8 +80,11 @@ class Balancer {
       const std::uint32_t before = node.popped;
       // Windows' own functions are the least likely to be guessed wrongly.
       const std::int64_t handicap = node.effect.kind == StackEffect::Kind::unknown ? 0 : 1;
-      for (node.popped = 0; node.popped <= before + 16 && work_ < work_limit; node.popped += 4) {
-        if (const std::int64_t cost = imbalance(false) + handicap; cost < best) {
+      for (node.popped = 0; node.popped <= std::max(node.pushed, 16U) && work_ < work_limit;
+           node.popped += 4) {
+        // A callee removes all of its arguments or none.
+        const bool is_odd = node.popped != 0 && node.popped != node.pushed;
+        if (const std::int64_t cost = imbalance(false) + handicap + (is_odd ? 2 : 0); cost < best) {
           best = cost;
           chosen = &node;
           choice = node.popped;
@@ -123,7 +127,7 @@ class Balancer {
     for (std::size_t at = 0; at < nodes_.size(); ++at) {
       State state = states[at];
       if (guesses && nodes_[at].instruction->flow == Flow::call)
-        nodes_[at].popped = first_guess(nodes_[at], state.pushed);
+        nodes_[at].popped = first_guess(nodes_[at], nodes_[at].pushed = state.pushed);
       run(nodes_[at], state);
       for (const std::uint32_t next : nodes_[at].next) {
         if (states[next].is_reached) expect(state.esp, states[next].esp);

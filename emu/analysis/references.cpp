@@ -47,12 +47,16 @@ const References::Use& References::use_of(Reference& reference) const {
 
   // Decoding from a little earlier falls into step with the real instructions. If it does not, the
   // address counts as taken.
-  constexpr std::uint32_t run_up = 40;
   const Address first = image_.section_at(reference.site)->range.begin;
   std::optional<Instruction> instruction;
-  for (Address at = std::max(first, reference.site - run_up); at <= reference.site;
-       at = instruction ? instruction->next() : at + 1) {
-    instruction = decode(image_.from(at), at);
+  for (const std::uint32_t run_up : {40U, 23U, 70U}) {
+    for (Address at = std::max(first, reference.site - run_up); at <= reference.site;
+         at = instruction ? instruction->next() : at + 1) {
+      instruction = decode(image_.from(at), at);
+    }
+    if (instruction &&
+        std::ranges::contains(instruction->operands, reference.target.value, &Operand::value))
+      break;
   }
   if (!instruction) return *reference.use;
   for (const Operand& operand : instruction->operands) {

@@ -68,6 +68,7 @@ void CodeCopy::replace(Address address, std::span<const std::uint8_t> bytes, boo
   std::set<Address> pages;
   for (const Address at : changed) {
     instructions_.erase(at.value);
+    recent_[at.value % recent_.size()] = nullptr;
     pages.insert(page_of(at));
   }
   for (const Address page : pages) {
@@ -97,7 +98,7 @@ std::array<std::uint8_t, longest_instruction> CodeCopy::bytes_at(Address address
   return bytes;
 }
 
-const Instruction* CodeCopy::instruction_at(Address address) {
+const Instruction* CodeCopy::look_up(Address address) {
   if ((memory_.rights(address) & Memory::executable) == 0) return nullptr;
   const auto [entry, added] = instructions_.try_emplace(address.value);
   if (added) entry->second = decode(bytes_at(address), address);

@@ -26,13 +26,17 @@ class CodeCopy {
   void unpatch(AddressRange range);
 
   /// As it is without patches. Null for bytes that are no instruction, or are not in code.
-  const Instruction* instruction_at(Address address);
+  const Instruction* instruction_at(Address address) {
+    const Instruction*& recent = recent_[address.value % recent_.size()];
+    return recent != nullptr && recent->address == address ? recent : recent = look_up(address);
+  }
   /// Bytes on which Unicorn would abort are hidden from it. This shows it those that turn out to be
   /// part of a harmless instruction, and returns whether there were any.
   bool reveal(const Instruction& instruction);
 
  private:
   [[nodiscard]] std::array<std::uint8_t, longest_instruction> bytes_at(Address address) const;
+  const Instruction* look_up(Address address);
   void refresh(AddressRange range);
 
   const Memory& memory_;
@@ -42,6 +46,8 @@ class CodeCopy {
   std::map<Address, std::uint8_t> replacements_;
   std::map<Address, std::uint8_t> patches_;
   std::set<Address> hidden_;
+  /// A traced run asks at every step.
+  std::vector<const Instruction*> recent_ = std::vector<const Instruction*>(0x1000);
   std::unordered_map<std::uint32_t, std::optional<Instruction>> instructions_;
 };
 

@@ -21,9 +21,12 @@ class Sources {
  public:
   explicit Sources(std::vector<Symbol>& rows) : rows_(rows) {}
 
-  /// Clang starts each object's symbols with one that lists its features.
+  /// Clang follows an object's sections, of which `.text` is the first, with a symbol that lists
+  /// its features.
   void expect_file() {
-    first_unclaimed_ = rows_.size();
+    const auto own = std::ranges::find_last(rows_, ".text", &Symbol::spelling);
+    first_unclaimed_ = rows_.size() - own.size();
+    for (Symbol& symbol : own) symbol.is_toolchains = in_libraries_;
     current.clear();
   }
   void meet_file(const std::string& name) {

@@ -181,6 +181,13 @@ Both<std::vector<Indexing>> indexings_of(const Pairing& pairing, const emu::Aren
 }
 
 std::optional<Overrun> overrun_among(const Both<std::vector<Indexing>>& indexings) {
+  if (getenv("DBG"))
+    for (auto& l : indexings) {
+      for (auto& i : l)
+        fprintf(stderr, "site %x start %x place %x stride %d reach %d\n", i.site.value,
+                i.start.value, i.place.value, i.stride, (int)i.reach);
+      fprintf(stderr, "--\n");
+    }  // DBG
   if (indexings[original].empty()) return {};
   const Indexing& own = *std::ranges::max_element(indexings[original], {}, &Indexing::reach);
   const Reach other = indexings[rebuilt].empty()

@@ -429,15 +429,18 @@ std::optional<Discrepancy> Comparer::first() {
   return found_;
 }
 
-bool Comparer::differ_only_in_order() {
-  const std::vector<Call>& calls = seen_[rebuilt]->calls;
-  if (seen_[original]->calls.size() != calls.size()) return false;
-  for (const Call& call : seen_[original]->calls) {
-    const auto twin = std::ranges::find(calls, call.answer, &Call::answer);
-    if (twin == calls.end() || compare_calls({&call, &*twin})) return false;
-  }
-  take_stores({seen_[original]->stores.size(), seen_[rebuilt]->stores.size()});
-  return !compare_stores({}) && !compare_results();
+bool Comparer::differ_in_order() {
+  const auto is_same = [this](const Call& left, const Call& right) {
+    return left.callee == right.callee && !compare_calls({&left, &right});
+  };
+  const auto [left, right] =
+      std::ranges::mismatch(seen_[original]->calls, seen_[rebuilt]->calls, is_same);
+  if (left == seen_[original]->calls.end() || right == seen_[rebuilt]->calls.end()) return false;
+  // What comes after may differ in any way, since each call has got the other's answer.
+  return std::any_of(right + 1, seen_[rebuilt]->calls.end(),
+                     [&](const Call& later) { return is_same(*left, later); }) &&
+         std::any_of(left + 1, seen_[original]->calls.end(),
+                     [&](const Call& later) { return is_same(later, *right); });
 }
 
 }  // namespace doppel::diff

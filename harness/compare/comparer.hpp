@@ -40,8 +40,8 @@ class Comparer {
 
   /// The first that is not in doubt; or else the first.
   std::optional<Discrepancy> first();
-  /// Whether they would be equal if the calls could come in any order.
-  bool differ_only_in_order();
+  /// Whether each build makes, a little later, the call that the other makes first.
+  bool differ_in_order();
 
   Pointers pointers;
   RegionId destroyed = Places::none;  ///< What a destructor leaves in its object is not observable.

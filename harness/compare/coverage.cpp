@@ -6,9 +6,28 @@
 #include "emu/analysis/impossible.hpp"
 #include "emu/support/format.hpp"
 #include "harness/compare/inlining.hpp"
+#include "harness/compare/repairs.hpp"
 #include "harness/judge/coverage.hpp"
 
 namespace doppel::diff {
+
+namespace {
+
+/// With each load from a fixed place in read-only data as the constant that it gives.
+emu::ControlFlow with_constants(emu::ControlFlow flow, const Binary& binary) {
+  for (auto& [address, instruction] : flow.instructions) {
+    if (!instruction.is(emu::Op::mov)) continue;
+    emu::Operand& source = instruction.operands[1];
+    const Address place{source.value};
+    const std::optional<std::uint32_t> value = binary.image.dword_at(place);
+    if (source.is_absolute() && source.size == 4 && value && !binary.is_writable(place) &&
+        binary.image.import_at(place) == nullptr)
+      source = {.size = 4, .read = true, .value = *value};
+  }
+  return flow;
+}
+
+}  // namespace
 
 BuildCoverage::BuildCoverage(const Pairing& pairing, Build build, Address function)
     : pairing_(pairing), build_(build) {
@@ -18,6 +37,7 @@ BuildCoverage::BuildCoverage(const Pairing& pairing, Build build, Address functi
 
 void BuildCoverage::add_function(Address function, bool is_callee) {
   const emu::ControlFlow& flow = pairing_.binary(build_).usage.flow_of(function);
+  has_callees_ |= is_callee;
   for (const emu::Instruction* instruction : own_code(pairing_, build_, function)) {
     const Address address = instruction->address;
     if (!is_callee) instructions_.try_emplace(address.value, false);
@@ -36,8 +56,8 @@ void BuildCoverage::add_function(Address function, bool is_callee) {
   }
 }
 
-bool BuildCoverage::take(Address from, Address to, bool depends_on_inputs) {
-  if (!edges_.insert(emu::Edges::key_of(from, to) ^ (depends_on_inputs ? 0 : 1ULL << 63)).second)
+bool BuildCoverage::take(Address from, Address to, bool counts_in_callee) {
+  if (!edges_.insert(emu::Edges::key_of(from, to) ^ (counts_in_callee ? 0 : 1ULL << 63)).second)
     return false;
   if (unread_jumps_.contains(from) && pairing_.image(build_).is_code(to) &&
       !pairing_.function_at(build_, to) && !functions_.contains(to))
@@ -45,12 +65,12 @@ bool BuildCoverage::take(Address from, Address to, bool depends_on_inputs) {
   const auto found = branches_.find(from);
   if (found == branches_.end()) return false;
   const bool is_new = std::erase(found->second.untaken, to) > 0;
-  if (depends_on_inputs) open_.insert(from);
+  if (counts_in_callee) open_.insert(from);
   if (found->second.untaken.empty()) open_.erase(from);
   return is_new;
 }
 
-bool BuildCoverage::add(const InventedSide& side) {
+bool BuildCoverage::add(const InventedSide& side, const InventedSide& other) {
   bool is_new = edges_.insert(0).second;
   for (const auto [function, is_library] : side.entered) {
     if (is_library || !functions_.insert(function).second) continue;
@@ -61,6 +81,14 @@ bool BuildCoverage::add(const InventedSide& side) {
       add_function(function, pairing_.function_at(build_, function).has_value());
   }
   const std::vector<emu::Step>& steps = side.trace.steps;
+  std::uint64_t unshared = 0;
+  if (has_callees_) {
+    const std::vector<Place> tested = places_tested(other);
+    for (std::size_t at = 0; at < side.memory.reads.size(); ++at) {
+      if (!std::ranges::binary_search(tested, side.memory.reads[at].place))
+        unshared |= 1ULL << at % 64;
+    }
+  }
   std::uint64_t sources = 0;
   for (std::size_t at = 0; at < steps.size(); ++at) {
     const emu::Instruction& instruction = *steps[at].instruction;
@@ -73,7 +101,8 @@ bool BuildCoverage::add(const InventedSide& side) {
                at + 1 < steps.size()) {
       is_new |= take(instruction.address, steps[at + 1].instruction->address, sources != 0);
     }
-    if ((instruction.writes & emu::flags_state) != 0) sources = side.shadow.operands[at].sources;
+    if ((instruction.writes & emu::flags_state) != 0)
+      sources = side.shadow.operands[at].sources & unshared;
   }
   for (std::size_t at = 0; is_new && at < steps.size(); ++at) {
     if (const auto found = instructions_.find(steps[at].instruction->address.value);
@@ -89,7 +118,8 @@ void BuildCoverage::rule_out_the_impossible() {
     const bool has_open = std::ranges::any_of(
         open_, [&](Address branch) { return flow.instructions.contains(branch); });
     if (!has_open || !proved_.insert(function).second) continue;
-    const emu::Impossible impossible = emu::impossible_in(flow, function);
+    const emu::Impossible impossible =
+        emu::impossible_in(with_constants(flow, pairing_.binary(build_)), function);
     for (const emu::Instruction* instruction : own_code(pairing_, build_, function)) {
       const Address address = instruction->address;
       if (const auto known = instructions_.find(address.value);

@@ -12,7 +12,7 @@ class BuildCoverage {
   BuildCoverage(const Pairing& pairing, Build build, Address function);
 
   /// Takes in a side's last run. False if it went no new way.
-  bool add(const InventedSide& side);
+  bool add(const InventedSide& side, const InventedSide& other);
   /// Leaves out what can be shown never to happen, which takes a while.
   void rule_out_the_impossible();
 
@@ -27,13 +27,13 @@ class BuildCoverage {
   struct Branch {
     std::vector<Address> untaken;
     const emu::Instruction* instruction = nullptr;
-    /// It is in a paired callee, which is judged by itself. It counts only if it depends on the
-    /// inputs, since the other build may then lack what it does.
+    /// It is in a paired callee, which is judged by itself. It counts only if it tests an input
+    /// that the other build does not, since that build may then lack what it does.
     bool is_in_callee = false;
   };
 
   void add_function(Address function, bool is_callee);
-  bool take(Address from, Address to, bool depends_on_inputs);
+  bool take(Address from, Address to, bool counts_in_callee);
 
   const Pairing& pairing_;
   Build build_;
@@ -42,6 +42,7 @@ class BuildCoverage {
   std::map<Address, Branch> branches_;
   std::set<Address> open_;
   boost::unordered_flat_set<std::uint64_t> edges_;
+  bool has_callees_ = false;
   std::uint32_t directions_ = 0, unreachable_ = 0;
   std::set<Address> unread_jumps_;
   Address lost_jump_;

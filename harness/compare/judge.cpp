@@ -17,6 +17,8 @@ constexpr std::size_t largest_budget = 260'000;
 /// Code without optimisation takes many more steps for the same work.
 constexpr std::size_t slowness = 10;
 constexpr int deepest_confirmation = 5;
+constexpr std::uint64_t effort_of_a_confirmation = 150'000;
+constexpr const char* odd_pointer = "an input pointed into a global that it has nothing to do with";
 
 Ruling out_of_domain(std::string reason) { return {Verdict::out_of_domain, std::move(reason)}; }
 
@@ -95,12 +97,24 @@ bool PairJudge::run_both(InventedCase& values) {
 }
 
 Ruling PairJudge::attempt(InventedCase& values, bool may_repair) {
-  const std::uint64_t limit = effort + 6 * plan.budget + 20'000;
+  const std::uint64_t limit = effort + 2 * plan.budget + 16'000;
   for (int tries = 1;; ++tries) {
     if (std::optional<Ruling> ruling =
             try_once(values, may_repair && tries < most_repairs && effort < limit))
       return std::move(*ruling);
   }
+}
+
+/// Some functions fill a large table whatever their inputs are.
+bool PairJudge::finishes_with_more_steps(InventedCase& values) {
+  if (long_runs_left_ == 0 || plan.budget >= largest_budget) return false;
+  const std::size_t usual = std::exchange(plan.budget, largest_budget);
+  const bool is_over = run(original, values).ending != Ending::out_of_budget;
+  plan.budget =
+      is_over ? std::max(usual, std::min(2 * sides[original]->trace.steps.size(), largest_budget))
+              : usual;
+  long_runs_left_ -= is_over ? 0 : 1;
+  return is_over && plan.budget > usual;
 }
 
 std::optional<Ruling> PairJudge::try_once(InventedCase& values, bool may_repair) {
@@ -113,15 +127,14 @@ std::optional<Ruling> PairJudge::try_once(InventedCase& values, bool may_repair)
   if (const Observation& seen = run(original, values); !seen.is_finished()) {
     if (seen.ending == Ending::unknown)
       return Ruling{Verdict::inconclusive, "the original " + seen.problem};
-    const bool is_just_long = seen.ending == Ending::out_of_budget && seen.cure.sources == 0 &&
-                              plan.budget < largest_budget;
-    if (is_just_long) plan.budget *= 8;
+    const bool is_long = seen.ending == Ending::out_of_budget;
+    const std::string problem = seen.problem;
     const bool joins =
         seen.doubt.kind != Repair::Kind::none && seen.cure.kind != Repair::Kind::point;
-    if (is_just_long ||
-        (may_repair && ((joins && repair(original, seen.doubt)) || repair(original, seen.cure))))
+    if (may_repair && ((joins && repair(original, seen.doubt)) || repair(original, seen.cure)))
       return {};
-    return out_of_domain("the original " + seen.problem);
+    if (is_long && finishes_with_more_steps(values)) return {};
+    return out_of_domain("the original " + problem);
   }
   const Observation& seen = run(rebuilt, values);
   if (plan.returns_real.size() != known_reals) return {};
@@ -133,17 +146,11 @@ std::optional<Ruling> PairJudge::try_once(InventedCase& values, bool may_repair)
 
 /// Whether the original has tested one of the inputs that have made the rebuilt code fault.
 bool PairJudge::is_guarded_in_original(std::uint64_t sources) {
-  const InventedSide& side = *sides[original];
-  std::uint64_t tested = 0;
-  for (std::size_t step = 0; step < side.trace.steps.size(); ++step) {
-    if (side.trace.steps[step].instruction->is(emu::Op::cmp, emu::Op::test))
-      tested |= side.shadow.operands[step].sources;
-  }
-  const std::vector<Read> guarded = reads_among(side, tested, side.trace.steps.size(), 256);
+  const std::vector<Place> guarded = places_tested(*sides[original]);
   const std::vector<Read> culprits =
       reads_among(*sides[rebuilt], sources, sides[rebuilt]->trace.steps.size(), 8);
   return culprits.empty() || std::ranges::any_of(culprits, [&](const Read& read) {
-           return std::ranges::contains(guarded, read.place, &Read::place);
+           return std::ranges::binary_search(guarded, read.place);
          });
 }
 
@@ -152,7 +159,13 @@ std::optional<Ruling> PairJudge::rule_on_rebuilt_failure(InventedCase& values, b
   const Observation& seen = side.observation;
   if (seen.ending == Ending::unknown)
     return Ruling{Verdict::inconclusive, "the rebuilt code " + seen.problem};
+  if (redraw_odd_pointers(world, sides))
+    return may_repair ? std::nullopt : std::optional(out_of_domain(odd_pointer));
   if (std::optional<Ruling> ruling = rule_on_overrun()) return ruling;
+  // The rebuilt code may be inside what it has inlined, where the original has called a stub.
+  const std::vector<Call>& calls = sides[original]->observation.calls;
+  const std::span<const Call> later =
+      std::span(calls).subspan(std::min(seen.calls.size(), calls.size()));
   // An optimiser moves a load to where it is needed, and turns a loop into a formula. So it is only
   // a fault of the rebuilt code if the original takes care to avoid it.
   const bool is_null =
@@ -183,6 +196,12 @@ std::optional<Ruling> PairJudge::rule_on_rebuilt_failure(InventedCase& values, b
   Discrepancy discrepancy{Discrepancy::Kind::ending, "the ending", {"finishes", seen.problem}};
   for (const Build build : both_builds)
     discrepancy.steps[build] = static_cast<std::uint32_t>(sides[build]->trace.steps.size());
+  for (const Call& call : later) {
+    const bool is_inlined = call.pair &&
+                            !std::ranges::contains(seen.calls, call.callee, &Call::callee) &&
+                            seen.ending == Ending::out_of_budget;
+    if (is_inlined && discrepancy.callees.empty()) discrepancy.callees = {*call.pair};
+  }
   return rule_on_loose_globals({Verdict::diverge, {}, std::move(discrepancy)});
 }
 
@@ -208,11 +227,14 @@ std::optional<Ruling> PairJudge::rule_on_difference(InventedCase& values, Discre
     return out_of_domain("pointers that are subtracted were not to elements of one array");
   }
   if (may_repair && redraw_odd_floats(world, random)) return {};
-  const bool is_only_a_register =
-      discrepancy.kind == Discrepancy::Kind::result && !discrepancy.doubt.empty();
-  if (!is_only_a_register) {
-    if (std::optional<Ruling> ruling = rule_on_overrun()) return ruling;
+  if (discrepancy.kind == Discrepancy::Kind::result && !discrepancy.doubt.empty() &&
+      has_register_doubt_) {
+    const std::string doubt = discrepancy.doubt;
+    return in_doubt(std::move(discrepancy), doubt);
   }
+  if (redraw_odd_pointers(world, sides))
+    return may_repair ? std::nullopt : std::optional(out_of_domain(odd_pointer));
+  if (std::optional<Ruling> ruling = rule_on_overrun()) return ruling;
 
   Observation masked = sides[original]->observation;
   for (const std::uint8_t garbage :
@@ -228,6 +250,8 @@ std::optional<Ruling> PairJudge::rule_on_difference(InventedCase& values, Discre
   std::optional<Discrepancy> left = comparer().first();
   if (!left) return rule_on_loose_globals({});
   const std::string doubt = left->doubt;
+  // Once that stands, there is no need to look into every case that shows it again.
+  has_register_doubt_ |= !doubt.empty() && left->kind == Discrepancy::Kind::result;
   return rule_on_loose_globals(doubt.empty() ? Ruling{Verdict::diverge, {}, std::move(left)}
                                              : in_doubt(std::move(*left), doubt));
 }
@@ -299,7 +323,8 @@ Ruling PairJudge::confirm(InventedCase& values, Ruling ruling, int depth) {
                         (depth == 0 || sides[original]->observation.pointees.empty());
   const bool is_of_a_number =
       found.kind == Discrepancy::Kind::argument && !found.is_of_local && ruling.diverges();
-  if (depth == deepest_confirmation)
+  if (depth == 0) confirmation_limit_ = effort + effort_of_a_confirmation;
+  if (depth == deepest_confirmation || effort > confirmation_limit_)
     return is_plain ? ruling : in_doubt(found, "its callees could not be run to confirm that");
 
   const std::uint64_t path = own_path();

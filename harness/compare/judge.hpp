@@ -76,7 +76,12 @@ class PairJudge {
   [[nodiscard]] std::vector<PairId> stubs_called() const;
   [[nodiscard]] std::uint64_t own_path() const;
 
+  bool finishes_with_more_steps(InventedCase& values);
+
   ResultType result_type_;
+  std::uint32_t long_runs_left_ = 2;
+  bool has_register_doubt_ = false;
+  std::uint64_t confirmation_limit_ = 0;
   std::map<std::string, std::uint32_t> unconfirmed_;  ///< By fault.
 };
 

@@ -57,6 +57,22 @@ std::vector<Read> reads_among(const InventedSide& side, std::uint64_t sources, s
   return found;
 }
 
+std::vector<Place> places_tested(const InventedSide& side) {
+  std::uint64_t tested = 0;
+  std::uint64_t last = 0;
+  for (std::size_t step = 0; step < side.trace.steps.size(); ++step) {
+    const emu::Instruction& instruction = *side.trace.steps[step].instruction;
+    if (instruction.condition) tested |= last;
+    if ((instruction.writes & emu::flags_state) != 0) last = side.shadow.operands[step].sources;
+  }
+  std::vector<Place> places;
+  for (const Read& read :
+       reads_among(side, tested, side.trace.steps.size(), side.memory.reads.size()))
+    places.push_back(read.place);
+  std::ranges::sort(places);
+  return places;
+}
+
 bool apply(const Repair& repair, InventedWorld& world, InventedSide& side, Random& random) {
   if (repair.kind == Repair::Kind::none) return false;
   if (repair.kind == Repair::Kind::tame) {
@@ -95,6 +111,36 @@ bool apply(const Repair& repair, InventedWorld& world, InventedSide& side, Rando
     if (hint.kind == Hint::Kind::near) hint.stride = repair.stride;
   }
   return input != before;
+}
+
+bool redraw_odd_pointers(InventedWorld& world, const Both<InventedSide*>& sides) {
+  const Pairing& pairing = world.pairing;
+  const auto mentions = [&](Build build, AddressRange range) {
+    return std::ranges::any_of(sides[build]->trace.steps, [&](const emu::Step& step) {
+      return std::ranges::any_of(step.instruction->operands, [&](const emu::Operand& operand) {
+        return range.contains(Address{operand.value}) &&
+               pairing.binary(build).holds_address(*step.instruction, Address{operand.value});
+      });
+    });
+  };
+  bool has_changed = false;
+  for (auto& [place, input] : world.loaded->values) {
+    const std::optional<PairId> pair = world.places[input.region].pair;
+    const auto is_odd_in = [&](Build build) {
+      const Address address{input.bits};
+      if (input.region == Places::none)
+        return !pairing.image(build).relocations.empty() &&
+               pairing.image(build).range().contains(address) &&
+               mentions(build, {address - 0x1000, address + 0x1000});
+      if (!pair || pairing[*pair].is_code || world.first_value(place) == input) return false;
+      const AddressRange range = pairing[*pair].range[build];
+      return input.bits > range.size() || !mentions(build, {range.begin, range.end + 1});
+    };
+    if (std::ranges::none_of(both_builds, is_odd_in)) continue;
+    input = {world.places.behind(place)};
+    has_changed = true;
+  }
+  return has_changed;
 }
 
 bool redraw_odd_floats(InventedWorld& world, Random& random) {

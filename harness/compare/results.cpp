@@ -102,6 +102,7 @@ ResultType::Reading ResultType::read(const Both<InventedSide*>& sides) {
   if (sides[original]->observation.real || sides[rebuilt]->observation.real) return {};
   if (declared_) return {.eax = mask_of(*declared_), .edx = *declared_ == 8 ? ~0U : 0};
   std::uint32_t extended_from = 4;
+  std::uint32_t sets_eax = 0;
   std::uint32_t sets_edx = 0;
   bool is_edx_a_leftover = true;
   const bool has_garbage =
@@ -110,7 +111,7 @@ ResultType::Reading ResultType::read(const Both<InventedSide*>& sides) {
     const emu::Trace& trace = side->trace;
     const LastWrite write =
         last_write(trace, emu::state_of(eax), emu::state_of(eax), trace.steps.size());
-    is_set_for_caller_ |= write.is_for_caller && (!has_garbage || side->build == original);
+    sets_eax += write.is_for_caller && (!has_garbage || side->build == original) ? 1 : 0;
     if (write.instruction == nullptr) continue;
     // What a callee with no result has left there is no result either.
     if (side->build == original && write.instruction->is_callee() &&
@@ -133,6 +134,8 @@ ResultType::Reading ResultType::read(const Both<InventedSide*>& sides) {
     is_edx_a_leftover &=
         !high.is_for_caller || high.instruction->is(Op::mul, Op::imul, Op::div, Op::idiv);
   }
+  // An optimiser may leave a value there by accident, so it takes both to gainsay the callers.
+  is_set_for_caller_ |= sets_eax > (is_ignored_ ? 1 : 0);
   is_ever_garbage_ |= sides[original]->observation.eax.is_garbage;
 
   const emu::StateSet used = callers_.read & emu::state_of(eax);

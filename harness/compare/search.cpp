@@ -75,8 +75,9 @@ bool PairSearch::take(InventedCase values) {
   if (fate == Fate::dropped) last_dropped_ = std::move(values);
   if (fate != Fate::compared) return !is_over_;
   ++compared_;
-  const bool original_gains = coverage[original].add(*judge_.sides[original]);
-  if (coverage[rebuilt].add(*judge_.sides[rebuilt]) || original_gains) {
+  const bool original_gains =
+      coverage[original].add(*judge_.sides[original], *judge_.sides[rebuilt]);
+  if (coverage[rebuilt].add(*judge_.sides[rebuilt], *judge_.sides[original]) || original_gains) {
     last_gain_ = judge_.effort;
     kept.push_back({values, judge_.sides[original]->memory.reads});
     kept.back().reads.append_range(judge_.sides[rebuilt]->memory.reads);

@@ -135,8 +135,10 @@ std::vector<std::int64_t> PairSteering::differences_for(const Target& target) {
               static_cast<std::int64_t>(std::bit_floor(comparison.mask))};
   }
   if (comparison.kind == Comparison::Kind::order && comparison.is_equality)
-    wanted.resize(
-        target.operands.is_pointer[0] || target.operands.is_pointer[1] || target.is_open ? 2 : 3);
+    wanted.resize(target.operands.is_pointer[0] || target.operands.is_pointer[1] ||
+                          target.is_open || (comparison.size == 1 && comparison.right == 0)
+                      ? 2
+                      : 3);
   // The bound before a jump table: every value below it has an arm of its own.
   const bool is_bound = comparison.kind == Comparison::Kind::order && comparison.is_unsigned &&
                         comparison.right < 256 && target.is_open;
@@ -338,7 +340,14 @@ std::vector<InventedCase> PairSteering::effects(const InventedCase& start) {
       const auto is_alike = [&](const Read& other) {
         return other.place == read.place && other.call == read.call;
       };
-      if (read.call == Places::none || !std::ranges::contains(others, read.place, &Read::place) ||
+      // No callee changes the class of an object.
+      const auto is_virtual = [&](const Call& call) {
+        Places& places = judge_.world.places;
+        return places[places[call.callee].pointer.region].pointer == read.place;
+      };
+      if (read.call == Places::none ||
+          std::ranges::any_of(judge_.sides[build]->observation.calls, is_virtual) ||
+          !std::ranges::contains(others, read.place, &Read::place) ||
           std::ranges::any_of(others, is_alike) || !is_worth_a_try(mix(read.site.value), false))
         continue;
       InventedCase changed = start;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "harness/compare/repairs.hpp"
+
 namespace doppel::diff {
 namespace {
 
@@ -48,8 +50,8 @@ Cause cause_of(PairJudge& judge, const InventedCase& values, const std::set<Pair
   const std::set<PairId> confirming = std::exchange(judge.plan.runs, runs);
   const Ruling with_stubs = judge.as_it_is(copy);
   const bool is_of_order = with_stubs.discrepancy &&
-                           with_stubs.discrepancy->kind == Discrepancy::Kind::calls &&
-                           judge.comparer().differ_only_in_order();
+                           with_stubs.discrepancy->kind != Discrepancy::Kind::ending &&
+                           judge.comparer().differ_in_order();
   judge.plan.runs = confirming;
   if (is_of_order) return Cause::call_order;
 
@@ -94,52 +96,93 @@ bool needs_overlap(PairJudge& judge, const InventedCase& values) {
   return has_odd_offset && writes_dwords && judge.as_it_is(spread).agrees();
 }
 
-std::optional<Place> likely_bool(PairJudge& judge, const InventedCase& values) {
-  InventedCase clamped = values;
-  judge.as_it_is(clamped);
-  std::vector<Read> bytes;
-  for (const InventedSide* side : judge.sides) {
-    std::ranges::copy_if(side->memory.reads, std::back_inserter(bytes), [&](const Read& read) {
-      return read.size == 1 && !read.is_again && (read.bits >> 8 * read.byte & 0xFF) > 1;
-    });
+/// Whether a build negates a read with `xor 1`, which only works for a `bool`.
+bool is_negated(const InventedSide& side, const Read& read) {
+  for (std::size_t at = 0; at < side.trace.steps.size(); ++at) {
+    const emu::Instruction& instruction = *side.trace.steps[at].instruction;
+    if (instruction.is(emu::Op::xor_) &&
+        instruction.operands[1].kind == emu::Operand::Kind::immediate &&
+        instruction.operands[1].value == 1 &&
+        std::ranges::contains(reads_among(side, side.shadow.operands[at].sources, at, 4),
+                              read.place, &Read::place))
+      return true;
   }
-  const auto with = [](InventedCase changed, const Read& read, std::uint32_t value) {
-    Input& input = changed.values[read.place];
-    input.bits = (input.bits & ~(0xFFU << 8 * read.byte)) | value << 8 * read.byte;
-    return changed;
+  return false;
+}
+
+std::optional<Oddity> needs_odd_bool(PairJudge& judge, const InventedCase& values) {
+  constexpr std::size_t most_tried = 24;
+  InventedCase copy = values;
+  judge.as_it_is(copy);
+  const auto is_a_byte = [&](const Read& read) {
+    const auto index = static_cast<std::size_t>(read.place.offset / 4);
+    const std::vector<Signature::Argument>& arguments = judge.plan.signature.arguments;
+    return read.size == 1 || judge.world.inventor.kind_of(read.place) == Hint::Kind::flag ||
+           (read.place.region == Places::arguments && index < arguments.size() &&
+            arguments[index].size == 1);
   };
-  constexpr std::size_t most_tried = 16;
-  for (const Read& read : bytes | std::views::take(most_tried)) {
-    const InventedCase before = clamped;
-    clamped = with(clamped, read, 1);
-    if (diverges_on(judge, clamped)) continue;
-    // A test of bit 0 and a test for zero part on every even number, and a copy on every number.
-    const auto differs = [&](std::uint32_t value) {
-      return diverges_on(judge, with(before, read, value));
+  std::map<std::pair<Place, std::uint32_t>, bool> bytes;  // With whether it is negated.
+  for (const InventedSide* side : judge.sides) {
+    for (const Read& read : side->memory.reads | std::views::reverse) {
+      if (!is_a_byte(read) || (read.bits >> 8 * read.byte & 0xFF) <= 1 ||
+          bytes.size() == most_tried)
+        continue;
+      bytes[{read.place, read.byte}] |= std::ranges::any_of(
+          judge.sides, [&](const InventedSide* each) { return is_negated(*each, read); });
+    }
+  }
+  const auto set = [](InventedCase& changed, std::pair<Place, std::uint32_t> byte,
+                      std::uint32_t value) {
+    const auto put = [&](Input& input) {
+      input.bits = (input.bits & ~(0xFFU << 8 * byte.second)) | value << 8 * byte.second;
     };
-    if (differs(0) || !(std::ranges::all_of(std::array{2U, 4U, 0x40U}, differs) ||
-                        std::ranges::all_of(std::array{3U, 5U, 0x41U}, differs)))
-      return {};
-    Hint& hint = judge.world.inventor.hint_for(read.place, {}, 1);
-    if (hint.kind < Hint::Kind::single) hint.kind = Hint::Kind::flag;
-    return Place{read.place.region, read.place.offset + read.byte};
+    put(changed.values[byte.first]);
+    for (Effect& effect : changed.effects) {
+      if (effect.place == byte.first) put(effect.input);
+    }
+  };
+  // One at a time, and then with those before it as 1, since several may be to blame.
+  for (const bool keeps_earlier : {false, true}) {
+    InventedCase start = values;
+    for (const auto& [byte, is_negated_too] : bytes) {
+      const auto differs = [&](std::uint32_t value) {
+        InventedCase changed = start;
+        set(changed, byte, value);
+        return diverges_on(judge, std::move(changed));
+      };
+      // A test of bit 0 and a test for zero part on every even number, and a copy on every number.
+      if (!differs(1) && !differs(0) &&
+          (std::ranges::all_of(std::array{2U, 4U, 0x40U}, differs) ||
+           std::ranges::all_of(std::array{3U, 5U, 0x41U}, differs))) {
+        Hint& hint = judge.world.inventor.hint_for(byte.first, {}, 1);
+        if (hint.kind < Hint::Kind::single) hint.kind = Hint::Kind::flag;
+        const Place place{byte.first.region,
+                          byte.first.offset + static_cast<std::int32_t>(byte.second)};
+        // C has `xor 1` too, but its compilers do not rely on it.
+        const bool is_of_cpp = std::ranges::any_of(
+            judge.bench.pairing[judge.plan.function].spelling, [](const std::string& symbol) {
+              return symbol.starts_with('?') || symbol.contains("_Z");
+            });
+        return Oddity{fmt::format("the builds differ only where the byte {} is neither 0 nor 1, as "
+                                  "two compilers' code for a `bool` does",
+                                  judge.world.places.name_of(place)),
+                      is_negated_too && is_of_cpp};
+      }
+      if (keeps_earlier && differs(1)) set(start, byte, 1);
+    }
   }
   return {};
 }
 
 }  // namespace
 
-std::string why_it_may_be_impossible(PairJudge& judge, const InventedCase& values) {
+std::optional<Oddity> oddity_of(PairJudge& judge, const InventedCase& values) {
   if (!diverges_on(judge, values))
-    return "the builds differed once, but not when that case was run again";
-  if (const std::optional<Place> place = likely_bool(judge, values)) {
-    return fmt::format(
-        "the builds differ only where the byte {} is neither 0 nor 1, as two compilers' code for a "
-        "`bool` does",
-        judge.world.places.name_of(*place));
-  }
-  return needs_overlap(judge, values) ? "the builds differ only where two objects overlap in part"
-                                      : "";
+    return Oddity{"the builds differed once, but not when that case was run again"};
+  if (std::optional<Oddity> oddity = needs_odd_bool(judge, values)) return oddity;
+  if (needs_overlap(judge, values))
+    return Oddity{"the builds differ only where two objects overlap in part"};
+  return {};
 }
 
 }  // namespace doppel::diff

@@ -14,8 +14,13 @@ std::string_view name_of(Cause cause);
 /// Of a case that diverges as it is. `runs` are the callees that the plan would run without it.
 Cause cause_of(PairJudge& judge, const InventedCase& values, const std::set<PairId>& runs);
 
-/// Why the program may never meet a case that diverges: it needs a `bool` that is neither 0 nor 1,
-/// or objects that overlap in part. Empty if there is no such reason.
-std::string why_it_may_be_impossible(PairJudge& judge, const InventedCase& values);
+struct Oddity {
+  std::string reason;
+  bool is_impossible = false;  ///< Otherwise, doppel cannot tell whether the program can meet it.
+};
+
+/// Of a case that diverges: it needs a `bool` that is neither 0 nor 1, or objects that overlap in
+/// part.
+std::optional<Oddity> oddity_of(PairJudge& judge, const InventedCase& values);
 
 }  // namespace doppel::diff

@@ -21,7 +21,7 @@ using Fate = PairSearch::Fate;
 constexpr std::uint64_t usual_patience = 60'000;
 constexpr std::size_t most_doubts_kept = 12;
 /// Divergences of a cause that can be accepted, among which a plain mistake is looked for.
-constexpr std::uint32_t most_divergences = 12;
+constexpr std::uint32_t most_divergences = 6;
 
 }  // namespace
 
@@ -90,19 +90,20 @@ Fate PairCheck::count_divergence(InventedCase& values, const Ruling& ruling) {
   if (fits_another_order(values) || needs_unpassed_argument(values)) return Fate::dropped;
   const std::set<PairId> usual = judge.plan.runs;
   judge.plan.runs.insert_range(ruling.confirmed_by);
-  if (const std::string why = why_it_may_be_impossible(judge, values); !why.empty()) {
-    if (result_.inconclusive++ == 0) result_.object(why);
+  // Shrinking takes out the large numbers that overflow without being what the difference needs.
+  std::optional<Oddity> oddity = oddity_of(judge, values);
+  Finding finding{oddity ? values : shrink(judge, values), judge.plan.runs, Cause::mistake};
+  if (!oddity) oddity = oddity_of(judge, finding.values);
+  if (oddity && oddity->is_impossible) {
+    ++result_.out_of_domain;
+  } else if (oddity) {
+    if (result_.inconclusive++ == 0) result_.object(oddity->reason);
   } else {
     ++result_.cases;
     ++result_.diverged;
-    Finding finding{values, judge.plan.runs, cause_of(judge, values, usual)};
-    // Large numbers may overflow without being what the difference needs.
-    if (finding.cause == Cause::mistake || !finding_ || divergences_ % 4 == 0) {
-      finding.values = shrink(judge, values);
-      finding.cause = cause_of(judge, finding.values, usual);
-      if (finding.cause == Cause::mistake || !finding_) finding_ = std::move(finding);
-    }
     ++divergences_;
+    finding.cause = cause_of(judge, finding.values, usual);
+    if (finding.cause == Cause::mistake || !finding_) finding_ = std::move(finding);
   }
   judge.plan.runs = usual;
   return is_settled() || divergences_ >= most_divergences ? Fate::last : Fate::dropped;

@@ -16,7 +16,7 @@ constexpr std::size_t most_inputs_shown = 40;
 class Shrinker {
  public:
   Shrinker(PairJudge& judge, InventedCase values)
-      : judge_(judge), best_(std::move(values)), limit_(judge.effort + 2'000'000) {}
+      : judge_(judge), best_(std::move(values)), limit_(judge.effort + 600'000) {}
 
   InventedCase shrink() && {
     const Ruling first = judge_.as_it_is(best_);

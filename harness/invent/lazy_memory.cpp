@@ -37,6 +37,19 @@ void for_each_run(std::uint8_t bytes, const auto& visit) {
   }
 }
 
+/// The same in both builds, whichever runtime each imports it from.
+std::string name_of(const emu::Import& import) {
+  const emu::KnownFunction* known = emu::find_known_function(import);
+  const std::string name = known != nullptr ? known->name : import.name;
+  const bool is_runtimes = known != nullptr || emu::runtime_version(import.library) ||
+                           emu::is_gcc_library(import.library);
+  if (const std::string usual = runtime_name(name); is_runtimes && !usual.empty()) return usual;
+  // A DLL of the program's own may use the name of one of the runtime's functions.
+  const bool is_borrowed =
+      !is_runtimes && (!runtime_name(name).empty() || emu::find_known_function(name) != nullptr);
+  return name.empty() || is_borrowed ? lower_case(import.label()) : printable(name);
+}
+
 std::uint32_t part_of(const Spot& spot, std::uint32_t size) {
   return std::min({size, spot.left, 4 - spot.byte()});
 }
@@ -67,7 +80,8 @@ LazyMemory::LazyMemory(const Pairing& pairing, Build build, const emu::Arena& ar
       lazy_pages_[(page - image_.base) / emu::page_size] = true;
   }
   for (const emu::Import& import : image_.imports) {
-    imports_[import.slot.value] = &import;
+    imports_[import.slot.value] = {name_of(import) + "()",
+                                   emu::find_runtime_constant(arena, import).value_or(Address{})};
     lazy_pages_[(import.slot - image_.base) / emu::page_size] = true;
   }
   memory.supplier = this;
@@ -210,10 +224,11 @@ void LazyMemory::read_again(Address word, Cell& cell, std::uint8_t bytes) {
                             ? last_call_over(spot.region, cell.calls)
                             : Places::none;
   if (call == Places::none || cell.valid != 0xF) return;
-  cell.tag.sources |= add_read({spot.place(), site, now(), memory.read<std::uint32_t>(word),
-                                static_cast<std::uint8_t>(std::countr_zero(bytes)),
-                                static_cast<std::uint8_t>(std::popcount(bytes)), call, true})
-                          .sources;
+  const Tag again = add_read({spot.place(), site, now(), memory.read<std::uint32_t>(word),
+                              static_cast<std::uint8_t>(std::countr_zero(bytes)),
+                              static_cast<std::uint8_t>(std::popcount(bytes)), call, true});
+  cell.tag.sources |= again.sources;
+  if (cell.tag.base == 0 && !cell.tag.anchor) cell.tag.base = again.base;
 }
 
 const Counterparts::Shrunk* LazyMemory::shrinking_of(Place place) const {
@@ -270,19 +285,9 @@ void LazyMemory::fill_from_file(Address word, Cell& cell, std::uint32_t first, s
   const Address address = word + first;
   Binary& binary = pairing_.binary(build_);
   if (const auto slot = imports_.find(word.value); slot != imports_.end()) {
-    const emu::Import& import = *slot->second;
-    const emu::KnownFunction* known = emu::find_known_function(import);
-    const std::string runtime = emu::runtime_version(import.library) ||
-                                        emu::is_gcc_library(import.library) || known != nullptr
-                                    ? runtime_name(known != nullptr ? known->name : import.name)
-                                    : "";
-    const std::string name = !runtime.empty()      ? runtime
-                             : known != nullptr    ? known->name
-                             : import.name.empty() ? lower_case(import.label())
-                                                   : printable(import.name);
+    const auto& [name, constant] = slot->second;
     const Address target =
-        emu::find_runtime_constant(arena_, import)
-            .value_or(world_->address_of(world_->places.named(name + "()"), build_));
+        constant ? constant : world_->address_of(world_->places.named(name), build_);
     memory.write_scratch(word, target);
     cell = {.tag = {.anchor = target}, .valid = 0xF};
     return;

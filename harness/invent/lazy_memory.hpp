@@ -97,8 +97,9 @@ class LazyMemory final : public emu::Supplier {
   const emu::Image& image_;
   const emu::Arena arena_;
   const emu::Trace& trace_;
-  std::vector<bool> lazy_pages_;                                          ///< Of the image.
-  boost::unordered_flat_map<std::uint32_t, const emu::Import*> imports_;  ///< By slot.
+  std::vector<bool> lazy_pages_;  ///< Of the image.
+  /// The name of each import's region, or the runtime's constant that it is, by slot.
+  boost::unordered_flat_map<std::uint32_t, std::pair<std::string, Address>> imports_;
   emu::Mapping stack_cells_;
   Cell* stack_;
 

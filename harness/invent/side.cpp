@@ -47,8 +47,12 @@ InventedSide::InventedSide(const Pairing& pairing, Build own, const emu::Arena& 
                    : emu::linked_runtime_version(pairing.image(original))),
       machine_(memory.memory, arena, {.trace = &trace, .escort = this}),
       models_(machine_, memory.memory, arena, &trace) {
-  for (const Address entry : pairing.entries[own]) known_entries_.insert(entry.value);
-  for (const auto& [entry, copy] : pairing.runtime[own]) known_entries_.insert(entry.value);
+  for (const Address entry : pairing.entries[own])
+    known_entries_[entry.value].pair = pairing.function_at(own, entry);
+  for (const auto& [entry, copy] : pairing.runtime[own]) {
+    known_entries_[entry.value].copy = &copy;
+    known_entries_[entry.value].is_library = is_self_contained(copy);
+  }
 }
 
 std::array<std::uint32_t, 8> InventedSide::registers() const {
@@ -204,12 +208,10 @@ bool InventedSide::halt_loop() {
 bool InventedSide::enters(const emu::Instruction& next) {
   Frame& frame = frames_.back();
   const bool is_called = !frame.function;
-  const bool is_known = known_entries_.contains(next.address.value);
+  const auto found = known_entries_.find(next.address.value);
+  const bool is_known = found != known_entries_.end();
   if (!is_called && (!is_known || next.address == frame.function)) return true;
-  const std::optional<PairId> pair =
-      is_known ? pairing_.function_at(build, next.address) : std::nullopt;
-  const RuntimeCopy* copy = is_known ? pairing_.runtime_at(build, next.address) : nullptr;
-  const bool is_library = copy != nullptr && is_self_contained(*copy);
+  const auto [pair, copy, is_library] = is_known ? found->second : Entry{};
   if (pair && !is_library && !plan_->runs.contains(*pair) && !signatures_.of(*pair).is_rewritten) {
     callee_ = {next.address, world_->places.of_pair(*pair), pair};
   } else if (copy != nullptr && !is_library && (!pair || plan_->runs.contains(*pair))) {

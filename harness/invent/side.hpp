@@ -53,8 +53,9 @@ class InventedSide final : private emu::Escort {
   Shadow shadow;
   Observation observation;
   std::vector<Entered> entered;
-  std::set<std::string> replaced;  ///< Runtime functions that models or stubs have answered.
-  std::set<Address> guesses;       ///< Those among them that were only recognised by their callers.
+  std::set<std::string, std::less<>>
+      replaced;               ///< Runtime functions that models or stubs have answered.
+  std::set<Address> guesses;  ///< Those among them that were only recognised by their callers.
 
  private:
   struct Frame {
@@ -68,6 +69,18 @@ class InventedSide final : private emu::Escort {
     Address address;
     RegionId region = Places::none;
     std::optional<PairId> pair;
+  };
+  /// A function of the image that is paired, or is the runtime's.
+  struct Entry {
+    std::optional<PairId> pair;
+    const RuntimeCopy* copy = nullptr;
+    bool is_library = false;  ///< It is the runtime's, and can simply be run.
+  };
+  /// What an import's name says.
+  struct Knowledge {
+    const emu::RuntimeFunction* model = nullptr;
+    const emu::KnownFunction* known = nullptr;
+    bool has_own_answer = false;
   };
   /// What a callee may do through a pointer to a local.
   struct Reach {
@@ -121,8 +134,9 @@ class InventedSide final : private emu::Escort {
   const std::vector<emu::FrameMark>& marks_of(const Frame& frame);
 
   // side_runtime.cpp
-  /// Whether `diff` has its own answer to a function of the runtime. If so, it has been given.
-  bool call_runtime(std::string_view name, const Callee& callee);
+  /// Whether `call_runtime` answers a function, and not its model or a stub.
+  static bool has_own_answer(std::string_view name);
+  void call_runtime(std::string_view name, const Callee& callee);
   bool call_heap(std::string_view name);
   bool call_output(std::string_view name, const emu::RuntimeCall& call);
   Address call_model(const emu::RuntimeFunction& model, const Callee& callee);
@@ -138,7 +152,8 @@ class InventedSide final : private emu::Escort {
   const emu::RuntimeVersion version_;
   emu::Machine machine_;
   emu::ModelRunner models_;
-  boost::unordered_flat_set<std::uint32_t> known_entries_;
+  boost::unordered_flat_map<std::uint32_t, Entry> known_entries_;
+  boost::unordered_flat_map<std::uint64_t, Knowledge> by_name_;  ///< By a region's hash.
   boost::unordered_flat_map<std::uint32_t, SiteFacts> sites_;
   std::map<std::array<std::uint32_t, 3>, std::vector<emu::FrameMark>> marks_;
 

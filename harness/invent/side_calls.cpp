@@ -31,14 +31,19 @@ std::optional<Address> InventedSide::answer(const Callee& callee) {
 
   std::string_view name = world_->places[callee.region].name;
   name = name.ends_with("()") && !callee.pair ? name.substr(0, name.size() - 2) : "";
-  const emu::RuntimeFunction* model = emu::find_runtime_function(name);
-  const emu::KnownFunction* known = emu::find_known_function(name);
+  const auto [found, is_new] =
+      by_name_.try_emplace(name.empty() ? 0 : world_->places[callee.region].hash);
+  if (is_new && !name.empty())
+    found->second = {emu::find_runtime_function(name), emu::find_known_function(name),
+                     has_own_answer(name)};
+  const auto [model, known, is_answered_here] = found->second;
+  const bool is_modelled = model != nullptr && model->start == nullptr;
+  if ((is_answered_here || is_modelled) && !replaced.contains(name)) replaced.emplace(name);
   std::uint32_t popped = 0;
   try {
-    if (!name.empty() && call_runtime(name, callee)) {
-      replaced.emplace(name);
-    } else if (model != nullptr && model->start == nullptr) {
-      replaced.emplace(name);
+    if (is_answered_here) {
+      call_runtime(name, callee);
+    } else if (is_modelled) {
       back = call_model(*model, callee);
       popped = stack() - entry_esp - 4;
     } else {

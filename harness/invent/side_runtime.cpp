@@ -157,17 +157,18 @@ bool InventedSide::call_output(std::string_view name, const emu::RuntimeCall& ca
   return true;
 }
 
-bool InventedSide::call_runtime(std::string_view name, const Callee& callee) {
-  if (!is_one_of(
-          name,
-          "malloc new calloc realloc free _strdup printf vprintf fprintf vfprintf puts fputs "
-          "putchar "
-          "fputc fwrite snprintf vsnprintf rand srand setjmp _errno __iob_func __acrt_iob_func"))
-    return false;
+bool InventedSide::has_own_answer(std::string_view name) {
+  return is_one_of(
+      name,
+      "malloc new calloc realloc free _strdup printf vprintf fprintf vfprintf puts fputs putchar "
+      "fputc fwrite snprintf vsnprintf rand srand setjmp _errno __iob_func __acrt_iob_func");
+}
+
+void InventedSide::call_runtime(std::string_view name, const Callee& callee) {
   models_.trace_stub(callee.address);
   Places& places = world_->places;
   const emu::RuntimeCall call{memory.memory, arena_, nullptr, &trace, version_};
-  if (call_heap(name) || call_output(name, call)) return true;
+  if (call_heap(name) || call_output(name, call)) return;
   const auto argument_bits = [&](std::int32_t index) { return word_at(slot(4 + 4 * index)).bits; };
   std::uint32_t result = 0;
   Tag tag;
@@ -191,15 +192,13 @@ bool InventedSide::call_runtime(std::string_view name, const Callee& callee) {
     count(places.derived(seeded, " seed"), 0, argument_bits(0));
     count(places.derived(seeded, " before rand"), 0, call_counts_[places.named("rand()")] + 1);
   } else if (name == "setjmp") {
-    give_result(log_call(callee.region), true, false);
-    return true;
+    return give_result(log_call(callee.region), true, false);
   } else {
     tag.anchor = world_->address_of(places.named(name == "_errno" ? "errno" : "_iob()"), build);
     result = tag.anchor.value + (name == "__acrt_iob_func" ? argument_bits(0) * file_size : 0);
   }
   machine_.set(eax, result);
   shadow[eax] = tag;
-  return true;
 }
 
 }  // namespace doppel::diff

@@ -32,6 +32,9 @@ class InventedWorld {
   /// The loaded case's value, which is drawn if it has none. `site` reads `size` bytes of it.
   Input input_at(Place place, Address site = {}, std::uint32_t size = 4);
 
+  /// What the file has there, if the place is in a global.
+  std::optional<Input> first_value(Place place);
+
   Address address_of(RegionId region, Build build);
   /// In an object of the loaded case or in a paired global; otherwise the region is none.
   Spot spot_at(Address address, Build build);
@@ -54,7 +57,6 @@ class InventedWorld {
   [[nodiscard]] std::uint32_t slot_of(Address address) const {
     return (address - arena.objects().begin) / spacing;
   }
-  std::optional<Input> first_value(Place place);
 
   std::vector<RegionId> occupants_;
   std::vector<std::uint32_t> taken_;

@@ -28,6 +28,7 @@ bool is_made_by_tools(const emu::Symbol& symbol) {
                    "__NULL_IMPORT* ___crt_x* ___xc_* ___xi_* ___xl_* ___xd_* ___safe_se* ___guard* "
                    "___RUNTIME_PSEUDO* __rt_psrelocs* ___CTOR_LIST* ___DTOR_LIST* __CTOR_LIST* "
                    "__DTOR_LIST* __data_* __bss_* __IAT_* ___tls_* ___EH_FRAME* etext _etext $* "
+                   "GCC_except* "
                    "___security_cookie* ___FRAME_END__ _register_frame_ctor __tls_* ___dyn_tls_* "
                    "___mingw* _mingw_* ___native_* __CRT_* __pei386*") ||
          symbol.spelling.ends_with("_iname") || symbol.spelling.ends_with("_NULL_THUNK_DATA");
@@ -183,7 +184,7 @@ std::string runtime_name(std::string_view name) {
   if (name == "strncasecmp") return "_strnicmp";
   if (name == "putc") return "fputc";
   if (name == "getc") return "fgetc";
-  if (is_one_of(name, "snprintf vsnprintf vprintf vfprintf __acrt_iob_func"))
+  if (is_one_of(name, "snprintf vsnprintf vprintf vfprintf vsscanf vfscanf __acrt_iob_func"))
     return std::string(name);
   // Files of names differ in whether they keep the underscore that the compiler adds.
   for (const std::string_view spelling : {name, name.substr(name.starts_with('_') ? 1 : 0)}) {
