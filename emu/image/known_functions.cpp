@@ -123,6 +123,7 @@ class Table {
          eax,
          {number, number, out(string(3)), number, text, number, number}});
     add({"sscanf|swscanf", cdecl, eax, {text, text, ellipsis}});
+    add({"vsscanf", cdecl, eax, {text, text, number}});
   }
 
   void add_numbers() {
@@ -272,6 +273,11 @@ class Table {
          stdcall,
          eax,
          {number, in(characters_or_string(2)), number, in_out(object(16)), number}});
+    add({"LoadString|", stdcall, eax, {number, number, out(string(3)), number}});
+    add({"GetTextExtentPoint32|",
+         stdcall,
+         eax,
+         {number, in(characters(2)), number, out(object(8))}});
     add({"GetCursorPos", stdcall, eax, {out(object(8))}});
     add({"GetClientRect GetWindowRect", stdcall, eax, {number, out(object(16))}});
     add({"FillRect InvalidateRect", stdcall, eax, {number, rectangle, number}});

@@ -20,8 +20,8 @@ bool overflows(std::uint32_t value, std::uint32_t factor) {
 
 class Follower {
  public:
-  Follower(const Trace& trace, AddressRange image)
-      : trace_(trace), image_(image), origins_(trace.accesses.size()) {}
+  Follower(const Trace& trace, const Image& image)
+      : trace_(trace), file_(image), image_(image.range()), origins_(trace.accesses.size()) {}
 
   std::vector<Origin> follow() && {
     for (const Step& step : trace_.steps) {
@@ -87,6 +87,12 @@ class Follower {
     if (operand.kind == Operand::Kind::immediate) {
       return image_.contains(Address{operand.value}) ? Derivation{Address{operand.value}}
                                                      : Derivation{};
+    }
+    // Clang keeps the address of another file's global in read-only data.
+    if (operand.is_absolute() && operand.size == 4) {
+      const Section* section = file_.section_at(Address{operand.value});
+      const Address value{file_.dword_at(Address{operand.value}).value_or(0)};
+      if (section != nullptr && !section->writable && image_.contains(value)) return {value};
     }
     return loaded(step);
   }
@@ -162,6 +168,7 @@ class Follower {
   }
 
   const Trace& trace_;
+  const Image& file_;
   AddressRange image_;
   std::array<Derivation, 8> registers_{};
   std::map<Address, Derivation> stored_;
@@ -170,7 +177,7 @@ class Follower {
 
 }  // namespace
 
-std::vector<Origin> origins_of(const Trace& trace, AddressRange image) {
+std::vector<Origin> origins_of(const Trace& trace, const Image& image) {
   return Follower(trace, image).follow();
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "emu/image/image.hpp"
 #include "emu/trace/trace.hpp"
 
 namespace doppel::emu {
@@ -15,6 +16,6 @@ struct Origin {
 
 /// One for each of the trace's accesses. An array is known if the code itself made its address:
 /// from the stack pointer, or from a constant in `image`.
-std::vector<Origin> origins_of(const Trace& trace, AddressRange image);
+std::vector<Origin> origins_of(const Trace& trace, const Image& image);
 
 }  // namespace doppel::emu

@@ -14,7 +14,7 @@ constexpr std::uint32_t widest_padding = 64;
 
 std::vector<Indexing> list_indexings(const emu::Image& image, const emu::Arena& arena,
                                      const emu::Trace& trace) {
-  const std::vector<emu::Origin> origins = emu::origins_of(trace, image.range());
+  const std::vector<emu::Origin> origins = emu::origins_of(trace, image);
   std::vector<Indexing> found;
   for (std::uint32_t index = 0; index < trace.steps.size(); ++index) {
     const emu::Step& step = trace.steps[index];
@@ -52,7 +52,12 @@ Reach reach_in_frame(const Indexing& indexing, const std::vector<emu::FrameMark>
 class ImageReach {
  public:
   ImageReach(const Pairing& pairing, Build build, const std::vector<Indexing>& others)
-      : pairing_(pairing), binary_(pairing.binary(build)), build_(build), others_(others) {}
+      : pairing_(pairing), binary_(pairing.binary(build)), build_(build) {
+    for (const Indexing& each : others) {
+      others_places_.insert(each.place);
+      if (!std::ranges::contains(others_, each.start, &Indexing::start)) others_.push_back(each);
+    }
+  }
 
   Reach of(const Indexing& indexing) {
     const auto [known, added] =
@@ -91,6 +96,8 @@ class ImageReach {
     constexpr std::uint32_t widest_bias = 0x1000;
     const Build other = other_than(build_);
     const std::optional<PairId> around = pairing_.global_at(build_, indexing.start);
+    // A table with no counterpart may happen to lie equally far from some global in both.
+    if (!around && !pairing_.global_at(build_, indexing.place)) return {};
     std::vector<PairId> near;
     if (around) near.push_back(*around);
     for (auto next = pairing_.global_after(build_, indexing.start);
@@ -119,9 +126,13 @@ class ImageReach {
     const bool is_plain =
         around && starts_alike(*around) && pairing_[*around].range[build_].size() > indexing.stride;
     if (is_plain) return around;
+    std::ranges::stable_partition(near, is_reached);
     for (const PairId id : near) {
-      if (starts_alike(id) && is_reached(id)) return id;
+      if (others_places_.contains(pairing_[id].start(other) +
+                                  (indexing.place - pairing_[id].start(build_))))
+        return id;
     }
+
     if (const auto found = std::ranges::find_if(near, starts_alike); found != near.end())
       return *found;
     const auto found = std::ranges::find_if(near, is_others_home);
@@ -142,7 +153,8 @@ class ImageReach {
   const Pairing& pairing_;
   Binary& binary_;
   Build build_;
-  const std::vector<Indexing>& others_;
+  std::vector<Indexing> others_;  ///< One for each array that the other build indexes.
+  std::set<Address> others_places_;
   std::map<std::pair<Address, std::optional<PairId>>, std::optional<PairId>> homes_;
 };
 
@@ -155,13 +167,7 @@ Both<std::vector<Indexing>> indexings_of(const Pairing& pairing, const emu::Aren
     all[build] = list_indexings(pairing.image(build), arena, sides[build]->trace);
   for (const Build build : both_builds) {
     const emu::Trace& trace = sides[build]->trace;
-    std::vector<Indexing> others;
-    for (const Indexing& each : all[other_than(build)]) {
-      if (!arena.stack().contains(each.start) &&
-          !std::ranges::contains(others, each.start, &Indexing::start))
-        others.push_back(each);
-    }
-    ImageReach in_image(pairing, build, others);
+    ImageReach in_image(pairing, build, all[other_than(build)]);
     std::map<std::pair<Address, Address>, std::vector<emu::FrameMark>> marks;
     for (Indexing& indexing : all[build]) {
       if (indexing.reach != Reach::inside) continue;
@@ -181,13 +187,6 @@ Both<std::vector<Indexing>> indexings_of(const Pairing& pairing, const emu::Aren
 }
 
 std::optional<Overrun> overrun_among(const Both<std::vector<Indexing>>& indexings) {
-  if (getenv("DBG"))
-    for (auto& l : indexings) {
-      for (auto& i : l)
-        fprintf(stderr, "site %x start %x place %x stride %d reach %d\n", i.site.value,
-                i.start.value, i.place.value, i.stride, (int)i.reach);
-      fprintf(stderr, "--\n");
-    }  // DBG
   if (indexings[original].empty()) return {};
   const Indexing& own = *std::ranges::max_element(indexings[original], {}, &Indexing::reach);
   const Reach other = indexings[rebuilt].empty()

@@ -122,12 +122,17 @@ Likeness Comparer::compare_addresses(const Word& left, const Word& right) {
     const std::optional<PairId> global = world_.pairing.global_at(build, anchors[build]);
     return !image.relocations.empty() || world_.pairing.function_at(build, values[build]) ||
            (global && world_.pairing[*global].start(build) == anchors[build]) ||
-           image.names.contains(anchors[build]) ||
-           world_.pairing.binary(build).references.is_literal(anchors[build]);
+           image.names.contains(anchors[build]) || starts_text(image, anchors[build]);
   };
-  return left.anchor && right.anchor && is_sure(original) && is_sure(rebuilt)
-             ? pointers.compare(values, anchors)
-             : Likeness::same;
+  if (!left.anchor || !right.anchor) return Likeness::same;
+  if (is_sure(original) && is_sure(rebuilt)) return pointers.compare(values, anchors);
+  const bool may_be_tables = std::ranges::all_of(both_builds, [&](Build build) {
+    Binary& binary = world_.pairing.binary(build);
+    return !binary.image.is_code(values[build]) && binary.image.relocations.empty() &&
+           values[build].value % 0x100 != 0;
+  });
+  return may_be_tables ? std::min(pointers.compare(values, anchors), Likeness::unknown)
+                       : Likeness::same;
 }
 
 Likeness Comparer::compare(const Word& left, const Word& right, std::uint32_t mask) {
@@ -164,8 +169,9 @@ bool Comparer::compare_words(Kind kind, const Both<Word>& words, std::uint32_t m
       name(),
       {describe(words[original], mask, original), describe(words[rebuilt], mask, rebuilt)},
       {words[original], words[rebuilt]}};
-  discrepancy.doubt =
-      likeness == Likeness::unknown ? "one of these has no counterpart; name them both" : doubt;
+  discrepancy.doubt = likeness == Likeness::unknown
+                          ? "what one of these points to has no counterpart; name it in both"
+                          : doubt;
   return report(std::move(discrepancy));
 }
 
@@ -192,6 +198,11 @@ bool Comparer::compare_pointees(Kind kind, const Both<Word>& pointer, const std:
           {.bits = world_.pairing.image(build).dword_at(address + 4 * at).value_or(0),
            .step = pointer[build].step});
   }
+  // A buffer that is there to be filled holds what other locals have left in it.
+  const auto starts_unset = [](const Pointee& pointee) {
+    return pointee.words.empty() || pointee.words[0].mask == 0;
+  };
+  const bool is_for_output = std::ranges::all_of(pointees, starts_unset);
   const std::uint32_t certain =
       std::min(pointees[original].certain_size, pointees[rebuilt].certain_size);
   for (std::uint32_t at = 0;
@@ -209,7 +220,8 @@ bool Comparer::compare_pointees(Kind kind, const Both<Word>& pointer, const std:
         words[rebuilt].is_garbage;
     if ((both & inside) != 0 ? compare_words(kind, words, both & inside, place, doubt) : false)
       return found_->is_of_local = true;
-    if (is_missing &&
+    constexpr std::uint32_t words_of_a_struct = 16;
+    if (is_missing && !(is_for_output && at >= words_of_a_struct) &&
         report({kind,
                 place(),
                 {describe(words[original], words[original].mask, original), "not set"},

@@ -29,6 +29,19 @@ Ruling in_doubt(Discrepancy discrepancy, std::string_view why) {
           std::move(discrepancy)};
 }
 
+/// An optimiser stores a few narrow fields at once, with zeros between them.
+bool may_be_padding(const InventedCase& values, const Discrepancy& discrepancy) {
+  const auto& [own, other] = discrepancy.words;
+  if (!own || !other || !other->memory || discrepancy.kind == Discrepancy::Kind::argument)
+    return false;
+  const std::uint32_t differing = (own->bits ^ other->bits) & ~own->ignored;
+  std::uint32_t bytes = 0;
+  for (std::uint32_t byte = 0xFF; byte != 0; byte <<= 8)
+    bytes |= (differing & byte) != 0 ? byte : 0;
+  return bytes != ~0U && (own->bits & bytes) == 0 &&
+         (other->bits & bytes) == (values.garbage * 0x01010101U & bytes);
+}
+
 /// An arena that is clear of both images.
 emu::Arena arena_for(const Pairing& pairing) {
   const emu::Arena arena(pairing.image(original).base);
@@ -49,12 +62,7 @@ PairJudge::PairJudge(Bench& shared, PairId function, std::uint64_t seed)
     : bench(shared),
       plan{function, shared.signatures.of(function), inlined_callees(shared.pairing, function)},
       random(seed ^ hash_of(shared.pairing[function].name)),
-      result_type_(shared.pairing, function) {
-  for (InventedSide* side : sides) {
-    side->replaced.clear();
-    side->guesses.clear();
-  }
-}
+      result_type_(shared.pairing, function) {}
 
 const Observation& PairJudge::run(Build build, InventedCase& values) {
   constexpr std::uint64_t steps_a_run = 16;
@@ -133,9 +141,12 @@ std::optional<Ruling> PairJudge::try_once(InventedCase& values, bool may_repair)
         seen.doubt.kind != Repair::Kind::none && seen.cure.kind != Repair::Kind::point;
     if (may_repair && ((joins && repair(original, seen.doubt)) || repair(original, seen.cure)))
       return {};
-    if (is_long && finishes_with_more_steps(values)) return {};
+    // A case that has run out of repairs is only worth it if no other has ever finished.
+    const bool has_nothing_to_repair = may_repair || !has_finished_;
+    if (is_long && has_nothing_to_repair && finishes_with_more_steps(values)) return {};
     return out_of_domain("the original " + problem);
   }
+  has_finished_ = true;
   const Observation& seen = run(rebuilt, values);
   if (plan.returns_real.size() != known_reals) return {};
   if (!seen.is_finished()) return rule_on_rebuilt_failure(values, may_repair);
@@ -249,6 +260,8 @@ std::optional<Ruling> PairJudge::rule_on_difference(InventedCase& values, Discre
   sides[original]->observation = std::move(masked);
   std::optional<Discrepancy> left = comparer().first();
   if (!left) return rule_on_loose_globals({});
+  if (left->doubt.empty() && may_be_padding(values, *left))
+    left->doubt = "that may be padding, which the rebuilt code leaves unset";
   const std::string doubt = left->doubt;
   // Once that stands, there is no need to look into every case that shows it again.
   has_register_doubt_ |= !doubt.empty() && left->kind == Discrepancy::Kind::result;

@@ -20,6 +20,9 @@ class Bench {
 
  public:
   const Both<InventedSide*> sides{&original_, &rebuilt_};
+  /// For functions that have been checked for their callers' sake: if one diverges, the paired
+  /// functions that ran inside it then.
+  std::map<PairId, std::optional<std::set<PairId>>> findings;
 };
 
 /// What is said of one invented case.
@@ -80,7 +83,7 @@ class PairJudge {
 
   ResultType result_type_;
   std::uint32_t long_runs_left_ = 2;
-  bool has_register_doubt_ = false;
+  bool has_finished_ = false, has_register_doubt_ = false;
   std::uint64_t confirmation_limit_ = 0;
   std::map<std::string, std::uint32_t> unconfirmed_;  ///< By fault.
 };

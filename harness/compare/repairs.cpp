@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace doppel::diff {
 namespace {
 
-bool tame(std::uint64_t sources, InventedWorld& world, InventedSide& side, Random& random) {
+bool make_small(std::span<const Read> reads, InventedWorld& world, Random& random) {
   constexpr std::uint32_t largest = 8;
-  const std::vector<Read> reads = reads_among(side, sources, side.trace.steps.size(), 24);
   bool has_changed = false;
   for (const Read& read : reads) {
     Input& input = input_of(*world.loaded, read);
@@ -22,17 +22,48 @@ bool tame(std::uint64_t sources, InventedWorld& world, InventedSide& side, Rando
     if (hint.kind == Hint::Kind::number) hint.kind = Hint::Kind::small;
     has_changed = true;
   }
-  if (has_changed || reads.empty()) return has_changed;
-  // What is left is a zero divisor, a count that never runs out, or a list with no end.
+  return has_changed;
+}
+
+bool redraw_one(std::span<const Read> reads, InventedWorld& world, Random& random) {
+  if (reads.empty()) return false;
   const Read& read = random.pick(reads);
   Input& input = input_of(*world.loaded, read);
-  const Hint& hint = world.inventor.hint_for(read.place, read.site, read.size);
   const Input before = input;
-  input = hint.kind >= Hint::Kind::pointer && hint.compared_with && input.region != Places::none
-              ? *hint.compared_with
-              : world.inventor.draw(random.next() | 1, read.place, hint);
+  input = world.inventor.draw(random.next() | 1, read.place,
+                              world.inventor.hint_for(read.place, read.site, read.size));
   if (input == before && input.region == Places::none) ++input.bits;
   return input != before;
+}
+
+/// A loop either counts, or reads on until it finds the end of a list, a text or a callee's
+/// answers.
+bool end_loop(const std::vector<Read>& reads, InventedWorld& world, Random& random) {
+  constexpr std::size_t many = 8;
+  std::map<Address, std::vector<Read>> by_site;
+  for (const Read& read : reads | std::views::reverse) by_site[read.site].push_back(read);
+  std::vector<Read> once;
+  std::vector<const std::vector<Read>*> repeated;
+  for (const auto& [site, turns] : by_site)
+    turns.size() < many ? once.append_range(turns) : repeated.push_back(&turns);
+  if (make_small(once, world, random)) return true;
+  if (repeated.empty() || (!once.empty() && random.one_in(4)))
+    return redraw_one(once, world, random);
+
+  const Read& read = (*random.pick(repeated))[random.below(3)];
+  Input& input = input_of(*world.loaded, read);
+  Hint& hint = world.inventor.hint_for(read.place, read.site, read.size);
+  constexpr std::array<std::uint32_t, 3> usual_ends{0, ~0U, 1};
+  const bool is_pointer = hint.kind >= Hint::Kind::pointer;
+  input = hint.compared_with && (is_pointer || random.one_in(2))
+              ? *hint.compared_with
+              : Input{.bits = is_pointer ? 0 : random.pick(usual_ends)};
+  if (read.size == 4) {
+    hint.compared_with = input;
+    hint.is_an_end = true;
+    world.inventor.share(read.place, read.site);
+  }
+  return true;
 }
 
 }  // namespace
@@ -75,19 +106,19 @@ std::vector<Place> places_tested(const InventedSide& side) {
 
 bool apply(const Repair& repair, InventedWorld& world, InventedSide& side, Random& random) {
   if (repair.kind == Repair::Kind::none) return false;
-  if (repair.kind == Repair::Kind::tame) {
-    // A callee's effect is no cure for anything.
-    std::uint64_t sources = repair.sources;
-    for (std::size_t at = 0; at < side.memory.reads.size() && at < 64; ++at) {
-      const Read& read = side.memory.reads[at];
-      const bool is_an_effect =
-          std::ranges::any_of(world.loaded->effects, [&](const Effect& effect) {
-            return effect.call == read.call && effect.place == read.place;
-          });
-      if (read.is_again && !is_an_effect && side.memory.reads.size() <= 64)
-        sources &= ~(1ULL << at);
-    }
-    return tame(sources, world, side, random);
+  if (repair.kind >= Repair::Kind::tame) {
+    const bool is_loop = repair.kind == Repair::Kind::end;
+    std::vector<Read> reads = reads_among(side, repair.sources, side.trace.steps.size(),
+                                          is_loop ? side.memory.reads.size() : 24);
+    // An effect that a callee does not have is no cause of anything.
+    std::erase_if(reads, [&](const Read& read) {
+      return read.is_again &&
+             std::ranges::none_of(world.loaded->effects, [&](const Effect& effect) {
+               return effect.call == read.call && effect.place == read.place;
+             });
+    });
+    return is_loop ? end_loop(reads, world, random)
+                   : make_small(reads, world, random) || redraw_one(reads, world, random);
   }
   const Read& read = side.memory.reads[repair.read - 1];
   Input& input = input_of(*world.loaded, read);
@@ -128,10 +159,17 @@ bool redraw_odd_pointers(InventedWorld& world, const Both<InventedSide*>& sides)
     const std::optional<PairId> pair = world.places[input.region].pair;
     const auto is_odd_in = [&](Build build) {
       const Address address{input.bits};
-      if (input.region == Places::none)
-        return !pairing.image(build).relocations.empty() &&
-               pairing.image(build).range().contains(address) &&
-               mentions(build, {address - 0x1000, address + 0x1000});
+      if (input.region == Places::none) {
+        if (!pairing.image(build).range().contains(address) ||
+            !mentions(build, {address - 0x1000, address + 0x1000}))
+          return false;
+        // Without relocations, it takes the other build's code to show that it is no number.
+        const Input pointer = world.pointer_to(address, build);
+        if (!pairing.image(build).relocations.empty() || pointer.region == Places::none)
+          return !pairing.image(build).relocations.empty();
+        const Address twin = world.address_of(pointer.region, other_than(build)) + pointer.bits;
+        return twin != address && mentions(other_than(build), {twin - 4, twin + 4});
+      }
       if (!pair || pairing[*pair].is_code || world.first_value(place) == input) return false;
       const AddressRange range = pairing[*pair].range[build];
       return input.bits > range.size() || !mentions(build, {range.begin, range.end + 1});

@@ -88,7 +88,9 @@ bool PairSearch::take(InventedCase values) {
 
 void PairSearch::take_one_more() {
   Random& random = judge_.random;
-  const auto take_steered = [this](InventedCase values) { return take(std::move(values)); };
+  const auto take_steered = [this](InventedCase values) {
+    return take(std::move(values)) && judge_.effort < limit_;
+  };
   if (std::exchange(plan_changes_, judge_.plan_changes) != judge_.plan_changes) {
     steering.forget();
     steered_ = 0;
@@ -116,6 +118,7 @@ void PairSearch::run(std::uint64_t cases, std::uint64_t patience) {
       coverage[original].counts().instructions + coverage[rebuilt].counts().instructions;
   for (int turn = 0; turn < first_fresh && judge_.effort - start < patience; ++turn) take(fresh());
   patience += patience * size / 400;
+  limit_ = start + std::max(10 * patience, cases * steps_a_case);
   bool has_proved = false;
   while (!is_over_) {
     const std::uint64_t idle = judge_.effort - last_gain_;
@@ -125,8 +128,8 @@ void PairSearch::run(std::uint64_t cases, std::uint64_t patience) {
       has_proved = true;
     }
     const bool is_steered = steered_ == kept.size();
-    if (has_enough && ((is_steered && (is_covered() || idle > patience)) ||
-                       judge_.effort - start > 10 * patience))
+    if (has_enough &&
+        ((is_steered && (is_covered() || idle > patience)) || judge_.effort >= limit_))
       break;
     take_one_more();
   }

@@ -50,6 +50,7 @@ class PairSearch {
   std::size_t steered_ = 0;  ///< Of the kept cases.
   std::optional<InventedCase> last_dropped_, last_compared_;
   std::uint64_t compared_ = 0, last_gain_ = 0;
+  std::uint64_t limit_ = UINT64_MAX;  ///< Of effort, while it runs.
   std::uint32_t plan_changes_ = 0;
   bool is_over_ = false;
 };

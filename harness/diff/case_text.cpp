@@ -69,6 +69,23 @@ std::uint64_t number_in(const Line& line, std::string_view source) {
   return is_negative ? 0 - number : number;
 }
 
+/// A misspelt global would be taken for an object that nothing points to.
+Place place_named(PairJudge& judge, std::string_view name, const Line& line,
+                  std::string_view source) {
+  const Pairing& pairing = judge.bench.pairing;
+  Places& places = judge.world.places;
+  const Place place = places.parse(name);
+  const RegionId root = places.parse(name.substr(0, name.find("->"))).region;
+  const std::string& known = places[root].name;
+  if (root == Places::arguments || places[root].pair || places[place.region].pair ||
+      name.contains('#') || name.contains("()") || known == "errno")
+    return place;
+  std::vector<std::string> names;
+  for (const Counterparts& pair : pairing.all) names.push_back(pair.name);
+  fail("{}, line {}: these files have no pair of globals named {}{}", source, line.number,
+       printable(known), did_you_mean(known, names));
+}
+
 PairId function_named(const Pairing& pairing, const Line& line, std::string_view source) {
   if (const std::optional<PairId> id = pairing.named(line.value); id && pairing[*id].is_code)
     return *id;
@@ -137,14 +154,16 @@ SavedCase parse_case(PairJudge& judge, std::string_view text, std::string_view s
     }
     Input input{Places::in_file};
     if (line.value.starts_with('&')) {
-      const Place target = places.parse(line.value.substr(1));
+      const Place target = place_named(judge, line.value.substr(1), line, source);
       input = {target.region, static_cast<std::uint32_t>(target.offset)};
     } else if (line.value != places.format(input)) {
       input = {.bits = static_cast<std::uint32_t>(number_in(line, source))};
     }
     const std::size_t effect = line.name.find(sets);
-    const Place place = places.parse(
-        effect == std::string_view::npos ? line.name : line.name.substr(effect + sets.size()));
+    const Place place = place_named(
+        judge,
+        effect == std::string_view::npos ? line.name : line.name.substr(effect + sets.size()), line,
+        source);
     if (place.offset % 4 != 0)
       fail("{}, line {}: {} is not at a multiple of 4 bytes", source, line.number,
            printable(line.name));

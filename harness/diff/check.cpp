@@ -67,6 +67,37 @@ bool PairCheck::fits_another_order(const InventedCase& values) {
   return false;
 }
 
+std::set<PairId> PairCheck::callees_run(InventedCase values) {
+  judge.as_it_is(values);
+  std::set<PairId> callees;
+  for (const InventedSide* side : judge.sides) {
+    for (const InventedSide::Entered& entered : side->entered) {
+      const std::optional<PairId> callee =
+          judge.bench.pairing.function_at(side->build, entered.function);
+      if (callee && *callee != judge.plan.function) callees.insert(*callee);
+    }
+  }
+  return callees;
+}
+
+/// A callee that has had to run may bring a mistake of its own along.
+std::optional<PairId> PairCheck::diverging_callee(const InventedCase& values) {
+  Bench& bench = judge.bench;
+  if (is_for_a_caller_ || !arises_in_a_callee(judge, values)) return {};
+  for (const PairId callee : callees_run(values)) {
+    const auto [known, added] = bench.findings.try_emplace(callee);
+    if (added) {
+      PairCheck check(bench, callee, options_);
+      check.is_for_a_caller_ = true;
+      check.run();
+      if (!check.is_settled()) check.review_doubts();
+      if (check.finding_) known->second = check.finding_->callees_run;
+    }
+    if (known->second && !known->second->contains(judge.plan.function)) return callee;
+  }
+  return {};
+}
+
 bool PairCheck::needs_unpassed_argument(const InventedCase& values) {
   if (!function_.is_local || std::exchange(has_run_callers_, true)) return false;
   judge.arguments_passed = arguments_passed_to(judge.bench, judge.plan.function);
@@ -94,6 +125,12 @@ Fate PairCheck::count_divergence(InventedCase& values, const Ruling& ruling) {
   std::optional<Oddity> oddity = oddity_of(judge, values);
   Finding finding{oddity ? values : shrink(judge, values), judge.plan.runs, Cause::mistake};
   if (!oddity) oddity = oddity_of(judge, finding.values);
+  if (const std::optional<PairId> callee =
+          oddity ? std::nullopt : diverging_callee(finding.values)) {
+    oddity = {fmt::format("the builds differ where {} has to run inside it, which diverges itself",
+                          judge.bench.pairing[*callee].name)};
+    ++divergences_;
+  }
   if (oddity && oddity->is_impossible) {
     ++result_.out_of_domain;
   } else if (oddity) {
@@ -102,6 +139,7 @@ Fate PairCheck::count_divergence(InventedCase& values, const Ruling& ruling) {
     ++result_.cases;
     ++result_.diverged;
     ++divergences_;
+    finding.callees_run = callees_run(finding.values);
     finding.cause = cause_of(judge, finding.values, usual);
     if (finding.cause == Cause::mistake || !finding_) finding_ = std::move(finding);
   }
@@ -155,7 +193,9 @@ void PairCheck::check_arrays() {
                  !pairing.binary(original).is_variable(access.range.begin);
         });
   };
-  for (std::size_t at = 0; at < search.kept.size() + 8 && !is_settled(); ++at) {
+  const std::uint64_t limit = judge.effort + 4 * usual_patience;
+  for (std::size_t at = 0;
+       at < search.kept.size() + 8 && !is_settled() && (at == 0 || judge.effort < limit); ++at) {
     InventedCase values = at < search.kept.size() ? search.kept[at].values : search.fresh();
     if (!judge.run_both(values) ||
         (never_inside.empty() &&
@@ -219,7 +259,7 @@ void PairCheck::run() {
   run_saved();
   saved_cases_kept = search.kept.size();
   if (!is_settled()) search.run(options_.cases, usual_patience);
-  if (!is_settled()) check_arrays();
+  if (!is_settled() && divergences_ == 0) check_arrays();
 }
 
 void PairCheck::add_explanation(const Finding& finding, const std::filesystem::path& file) {
@@ -274,17 +314,15 @@ PairResult PairCheck::close() {
   if (!is_settled()) review_doubts();
   result_.coverage = search.coverage[original].counts();
   result_.rebuilt_coverage = search.coverage[rebuilt].counts();
-  std::set<std::string> replaced;
-  for (const InventedSide* side : judge.sides) {
-    replaced.insert_range(side->replaced);
-    for (const Address guess : side->guesses) {
+  for (const Build build : both_builds) {
+    for (const Address guess : judge.plan.guesses[build]) {
       result_.object(fmt::format(
           "{} of {} is taken for {}, only because of where it is called; if it is, name it", guess,
-          name_of(side->build), judge.bench.pairing.runtime_at(side->build, guess)->name));
+          name_of(build), judge.bench.pairing.runtime_at(build, guess)->name));
     }
   }
-  if (!replaced.empty())
-    result_.notes.push_back(fmt::format("modelled: {}", fmt::join(replaced, ", ")));
+  if (!judge.plan.modelled.empty())
+    result_.notes.push_back(fmt::format("modelled: {}", fmt::join(judge.plan.modelled, ", ")));
   const bool has_no_objection = result_.message.empty() && result_.cases > 0;
   for (const BuildCoverage& coverage : search.coverage) {
     if (const std::string gap = coverage.describe_gap();

@@ -46,10 +46,13 @@ class PairCheck {
     InventedCase values;
     std::set<PairId> runs;
     Cause cause;
+    std::set<PairId> callees_run;
   };
 
   PairSearch::Fate count(InventedCase& values);
   PairSearch::Fate count_divergence(InventedCase& values, const Ruling& ruling);
+  std::set<PairId> callees_run(InventedCase values);
+  std::optional<PairId> diverging_callee(const InventedCase& values);
   bool needs_unpassed_argument(const InventedCase& values);
   bool fits_another_order(const InventedCase& values);
   void run_saved();
@@ -64,6 +67,7 @@ class PairCheck {
   std::vector<InventedCase> doubts_;
   std::uint32_t divergences_ = 0;
   bool has_changed_order_ = false, has_run_callers_ = false;
+  bool is_for_a_caller_ = false;
 };
 
 }  // namespace doppel::diff

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "harness/compare/inlining.hpp"
 #include "harness/diff/case_text.hpp"
 
 namespace doppel::diff {
@@ -185,6 +186,24 @@ Explanation explain(PairJudge& judge, const InventedCase& values, const std::set
                                           trace.describe(trace.steps[step]));
   }
   return explanation;
+}
+
+bool arises_in_a_callee(PairJudge& judge, InventedCase values) {
+  const Pairing& pairing = judge.bench.pairing;
+  const std::optional<Discrepancy> discrepancy = judge.as_it_is(values).discrepancy;
+  return discrepancy && std::ranges::any_of(both_builds, [&](Build build) {
+           const emu::Trace& trace = judge.sides[build]->trace;
+           const std::vector<const emu::Instruction*> own =
+               own_code(pairing, build, pairing[judge.plan.function].start(build));
+           return std::ranges::any_of(
+               steps_behind(trace, *discrepancy, build), [&](std::size_t step) {
+                 const emu::Instruction& instruction = *trace.steps[step].instruction;
+                 // A register that a callee only saves and restores is none of its making.
+                 return !instruction.is_callee() && !instruction.is(emu::Op::push, emu::Op::pop) &&
+                        !std::ranges::contains(own, instruction.address,
+                                               &emu::Instruction::address);
+               });
+         });
 }
 
 Blocks blocks_of(const Explanation& explanation) {

@@ -19,6 +19,9 @@ struct Explanation {
 /// Of a case that diverges as it is. `runs` are the callees that the plan would run without it.
 Explanation explain(PairJudge& judge, const InventedCase& values, const std::set<PairId>& runs);
 
+/// Whether a value that differs was made, in either build, by code other than the function's own.
+bool arises_in_a_callee(PairJudge& judge, InventedCase values);
+
 Blocks blocks_of(const Explanation& explanation);
 
 }  // namespace doppel::diff

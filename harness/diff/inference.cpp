@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <sstream>
 
 #include "harness/compare/search.hpp"
@@ -48,12 +49,35 @@ class Witness {
     return found;
   }
 
+  /// What lies just past a global may be a field of it, which the other build has accessed too.
+  void vote_for_fields(Build build) {
+    const Pairing& pairing = judge_.bench.pairing;
+    const Build other = other_than(build);
+    for (const LooseAccess& access :
+         judge_.sides[build]->observation.loose | std::views::take(64)) {
+      std::optional<PairId> global;
+      for (std::uint32_t back = 1; back <= 64 && !global; ++back)
+        global = pairing.global_at(build, access.address - back);
+      if (!global) continue;
+      Both<Address> addresses;
+      addresses[build] = access.address;
+      addresses[other] =
+          pairing[*global].start(other) + (access.address - pairing[*global].start(build));
+      if (pairing[*global].range[other].contains(addresses[other]) &&
+          std::ranges::any_of(judge_.sides[other]->trace.accesses, [&](const emu::Access& each) {
+            return each.range.contains(addresses[other]);
+          }))
+        votes_[addresses] = 2 * strong;
+    }
+  }
+
   /// The same few addresses need not be weighed again and again.
   bool is_news() {
     constexpr std::uint32_t most_looks = 6;
     Comparer comparer = judge_.comparer();
     comparer.first();
     for (const Both<Address>& pointers : comparer.pointers.unknown) votes_[pointers] = strong;
+    for (const Build build : both_builds) vote_for_fields(build);
     const std::vector<LooseAccess>& loose = judge_.sides[original]->observation.loose;
     bool is_new = false;
     for (const LooseAccess& access : loose)

@@ -23,6 +23,7 @@ struct Hint {
   Input target;
   std::int32_t stride = 4;
   std::optional<Input> compared_with;  ///< Such as the null that ends a list.
+  bool is_an_end = false;              ///< That value ends a loop, so it is kept.
 };
 
 /// Draws the value of a place that a case has not read before.

@@ -64,7 +64,9 @@ LazyMemory::LazyMemory(const Pairing& pairing, Build build, const emu::Arena& ar
       arena_(arena),
       trace_(trace),
       lazy_pages_(image_.bytes.size() / emu::page_size),
-      stack_cells_(arena.stack().size() / 4 * sizeof(Cell), PROT_READ | PROT_WRITE),
+      // An access that starts in the stack may end just past it.
+      stack_cells_((arena.stack().size() + emu::page_size) / 4 * sizeof(Cell),
+                   PROT_READ | PROT_WRITE),
       stack_(reinterpret_cast<Cell*>(stack_cells_.data())),
       stack_used_{arena.stack().end, arena.stack().end} {
   constexpr std::uint8_t unwatched = emu::Memory::readable | emu::Memory::scratch;
@@ -257,7 +259,7 @@ std::pair<std::uint32_t, Tag> LazyMemory::take(Place place, std::uint32_t byte,
   Tag tag = add_read({place, site, now(), bits, static_cast<std::uint8_t>(byte),
                       static_cast<std::uint8_t>(size),
                       is_memory ? last_call_over(place.region, 0) : Places::none});
-  tag.flags = Tag::exact;
+  tag.flags = Tag::exact | Tag::loaded;
   if (size == 4) tag.anchor = anchor;
   return {bits, tag};
 }
@@ -307,7 +309,8 @@ void LazyMemory::fill_from_file(Address word, Cell& cell, std::uint32_t first, s
   }
   std::memcpy(memory.at(address), image_.from(address).data(), size);
   const auto value = Address{*image_.dword_at(word)};
-  if (size == 4 && binary.holds_address(word, value)) cell.tag.anchor = value;
+  if (size == 4 && binary.holds_address(word, value))
+    cell.tag = {.anchor = value, .flags = Tag::loaded};
   cell.valid |= bytes_in(word, {address, address + size});
 }
 
@@ -325,7 +328,7 @@ Tag LazyMemory::tag_at(AddressRange range) {
         is_whole && (arena_.range().contains(range.begin)
                          ? arena_.range().contains(value)
                          : pairing_.binary(build_).holds_address(range.begin, value));
-    return {.anchor = is_address ? value : Address{}};
+    return is_address ? Tag{.anchor = value, .flags = Tag::loaded} : Tag{};
   }
   const Cell* first = find(word_of(range.begin));
   Tag tag = first != nullptr ? first->tag : Tag{};

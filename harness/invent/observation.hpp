@@ -11,9 +11,10 @@ struct Tag {
     exact = 1,        ///< It is the input `base` itself.
     garbage = 2,      ///< It is a copy of something that nothing has set.
     frame = 4,        ///< ESP, or a frame pointer.
-    difference = 8,   ///< Of two pointers into one object.
-    apart = 16,       ///< The same for two objects. `anchor` is where `base` would have to point.
-    subtracted = 32,  ///< `base`, or for a pointer `second`, has been subtracted and not added.
+    loaded = 8,       ///< Its anchor was data, so no compiler has folded an offset into that.
+    difference = 16,  ///< Of two pointers into one object.
+    apart = 32,       ///< The same for two objects. `anchor` is where `base` would have to point.
+    subtracted = 64,  ///< `base`, or for a pointer `second`, has been subtracted and not added.
   };
 
   std::uint64_t sources = 0;  ///< A bit for each Read that it depends on, by its index modulo 64.
@@ -45,7 +46,8 @@ struct Repair {
     point,  ///< The input is used as a pointer.
     join,   ///< It is subtracted from or with `target`, so it points into the same array.
     align,  ///< That difference is divided by `stride`, and was `excess` over a multiple.
-    tame,   ///< The inputs in `sources` were used as an index or a count.
+    tame,   ///< The inputs in `sources` were used as an index or a divisor.
+    end,    ///< They keep a loop going.
   };
 
   Kind kind = Kind::none;

@@ -61,7 +61,7 @@ Tag Shadow::sum(const Tag& left, const Tag& right, std::uint32_t value) {
   Tag tag = right_leads ? right : left;
   if (!tag.anchor && !right_leads && right.base != 0) tag.second = right.base;
   tag.sources = sources;
-  tag.flags &= Tag::difference | Tag::subtracted;
+  tag.flags &= Tag::loaded | Tag::difference | Tag::subtracted;
   return tag;
 }
 
@@ -126,8 +126,10 @@ void Shadow::note_comparison(const Tag& input, const Tag& other, std::uint32_t o
   if (other.is_pointer() && (value.region == Places::none ||
                              (other.sources != 0 && world_->places[read.place.region].depth < 3)))
     return;
-  std::optional<Input>& known = world_->inventor.hint_for(read.place, read.site, 4).compared_with;
-  if (std::exchange(known, value) != value) world_->inventor.share(read.place, read.site);
+  Hint& hint = world_->inventor.hint_for(read.place, read.site, 4);
+  if (hint.is_an_end && !other.is_pointer()) return;
+  if (std::exchange(hint.compared_with, value) != value)
+    world_->inventor.share(read.place, read.site);
 }
 
 Tag Shadow::address_of(const emu::Instruction& instruction, const Operand& operand,
@@ -147,13 +149,16 @@ Tag Shadow::address_of(const emu::Instruction& instruction, const Operand& opera
 }
 
 bool Shadow::check_pointer(const Tag& tag, Address address, Address site) {
-  // An input that points into a global cannot have an offset folded into it, so it must stay there.
+  // In the rebuilt code that may be a table which is too short, so only the outcome can tell.
   const auto leaves_its_global = [&] {
-    if (tag.base == 0 || world_->arena.range().contains(tag.anchor) ||
-        memory_.reads[tag.base - 1].bits - tag.anchor.value > InventedWorld::after)
+    if (build_ == rebuilt || !tag.is(Tag::loaded) || world_->arena.range().contains(tag.anchor))
       return false;
     const std::optional<PairId> global = world_->pairing.global_at(build_, tag.anchor);
-    return global && !world_->pairing[*global].range[build_].contains(address);
+    if (!global) return false;
+    const Counterparts& pair = world_->pairing[*global];
+    // A pointer in the file may be to the end of the global before.
+    return address - pair.start(build_) >= pair.size_in_use &&
+           (tag.base != 0 || address > tag.anchor || tag.anchor != pair.start(build_));
   };
   if (tag.is_pointer() ? world_->are_together(tag.anchor, address, build_) && !leaves_its_global()
                        : by_value(address.value, 0).anchor &&

@@ -200,6 +200,7 @@ bool InventedSide::halt_loop() {
                            value(walker) > start ? 48 : -48};
     }
   }
+  observation.cure = {.kind = Repair::Kind::end, .sources = sources};
   return halt(Ending::out_of_budget, fmt::format("ran for more than {} instructions", budget_),
               sources);
 }
@@ -216,7 +217,7 @@ bool InventedSide::enters(const emu::Instruction& next) {
     callee_ = {next.address, world_->places.of_pair(*pair), pair};
   } else if (copy != nullptr && !is_library && (!pair || plan_->runs.contains(*pair))) {
     callee_ = {next.address, world_->places.named(copy->name + "()")};
-    if (copy->basis == RuntimeCopy::Basis::callers) guesses.insert(next.address);
+    if (copy->basis == RuntimeCopy::Basis::callers) plan_->guesses[build].insert(next.address);
   }
   if (callee_) return false;
   // A linker's thunk is no function.
@@ -287,7 +288,14 @@ bool InventedSide::admits(const emu::Instruction& next) {
 void InventedSide::end_with(const emu::Stop& stop) {
   using enum emu::Stop::Kind;
   if (stop.kind == returned) return finish();
-  const bool is_unknown = stop.kind == unsupported || stop.kind == changed_code;
+  // A jump through a table that has been overrun leads to bytes that are no code at all.
+  const bool is_astray = stop.tag == std::to_underlying(emu::Stop::Reason::undecodable) &&
+                         !trace.steps.empty() &&
+                         !binary_.usage.flow_of(frames_.back().function)
+                              .instructions.contains(trace.steps.back().instruction->address);
+  const bool is_unknown =
+      stop.kind == changed_code ||
+      (stop.kind == unsupported && binary_.image.is_code(stop.at) && !is_astray);
   halt(is_unknown ? Ending::unknown : Ending::faulted, emu::describe(stop),
        shadow.operands.empty() ? 0 : shadow.operands.back().sources | shadow.flag_sources);
 }

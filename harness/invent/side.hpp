@@ -16,6 +16,11 @@ struct Plan {
   std::set<RegionId> returns_real;  ///< Callees that either build takes ST(0) from.
   bool rounds_to_float = false;     ///< The x87 keeps no more bits than SSE does.
   std::size_t budget = 4000;        ///< In steps.
+
+  // What the runs so far have rested on.
+  std::set<std::string, std::less<>> modelled;
+  Both<std::set<Address>>
+      guesses;  ///< Runtime functions that were only recognised by their callers.
 };
 
 /// Each function's Signature, worked out once.
@@ -53,9 +58,6 @@ class InventedSide final : private emu::Escort {
   Shadow shadow;
   Observation observation;
   std::vector<Entered> entered;
-  std::set<std::string, std::less<>>
-      replaced;               ///< Runtime functions that models or stubs have answered.
-  std::set<Address> guesses;  ///< Those among them that were only recognised by their callers.
 
  private:
   struct Frame {

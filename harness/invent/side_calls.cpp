@@ -38,7 +38,8 @@ std::optional<Address> InventedSide::answer(const Callee& callee) {
                      has_own_answer(name)};
   const auto [model, known, is_answered_here] = found->second;
   const bool is_modelled = model != nullptr && model->start == nullptr;
-  if ((is_answered_here || is_modelled) && !replaced.contains(name)) replaced.emplace(name);
+  if ((is_answered_here || is_modelled) && !plan_->modelled.contains(name))
+    plan_->modelled.emplace(name);
   std::uint32_t popped = 0;
   try {
     if (is_answered_here) {

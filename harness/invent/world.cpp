@@ -37,6 +37,7 @@ Input InventedWorld::input_at(Place place, Address site, std::uint32_t size) {
     return found->second;
   if (places[place.region].kind == Region::Kind::tally) return {};
   const std::optional<Input> first = first_value(place);
+  if (first && !pairing[*places[place.region].pair].is_input) return {Places::in_file};
   Hint& hint = inventor.hint_for(place, site, size);
   if (first && pairing[*places[place.region].pair].shrunk) hint = {Hint::Kind::flag};
   const Input input = inventor.draw(loaded->seed, place, hint, first);

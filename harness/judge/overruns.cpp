@@ -32,7 +32,7 @@ Address site_of(const emu::Trace& trace, std::size_t step) {
 }  // namespace
 
 std::vector<Overruns::Indexing> Overruns::indexings_in(const emu::Trace& trace) const {
-  const std::vector<emu::Origin> origins = emu::origins_of(trace, world_.image()->range());
+  const std::vector<emu::Origin> origins = emu::origins_of(trace, *world_.image());
   std::vector<Indexing> indexings;
   for (std::size_t index = 0; index < trace.steps.size(); ++index) {
     const emu::Step& step = trace.steps[index];

@@ -14,7 +14,7 @@ struct Read {
 
 std::vector<Read> undeclared_reads(const World& world, const emu::Trace& trace) {
   constexpr std::size_t most = 64;
-  const std::vector<emu::Origin> origins = emu::origins_of(trace, world.image()->range());
+  const std::vector<emu::Origin> origins = emu::origins_of(trace, *world.image());
   std::vector<Read> reads;
   for (const emu::Step& step : trace.steps) {
     for (std::size_t at = step.first_access;

@@ -184,7 +184,7 @@ std::string runtime_name(std::string_view name) {
   if (name == "strncasecmp") return "_strnicmp";
   if (name == "putc") return "fputc";
   if (name == "getc") return "fgetc";
-  if (is_one_of(name, "snprintf vsnprintf vprintf vfprintf vsscanf vfscanf __acrt_iob_func"))
+  if (is_one_of(name, "snprintf vsnprintf vprintf vfprintf vfscanf __acrt_iob_func"))
     return std::string(name);
   // Files of names differ in whether they keep the underscore that the compiler adds.
   for (const std::string_view spelling : {name, name.substr(name.starts_with('_') ? 1 : 0)}) {

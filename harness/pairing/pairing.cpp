@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "emu/support/files.hpp"
 #include "emu/support/format.hpp"
 #include "harness/pairing/names.hpp"
 
@@ -29,11 +30,11 @@ std::optional<Counterparts::Shrunk> shrinking_of(const Pairing& pairing, const C
     emu::References& references = pairing.binary(build).references;
     const AddressRange range{pair.start(build),
                              pair.start(build) + std::min(size, pair.range[build].size())};
-    return range.size() == size &&
-           references.any_to(range, [&](const Use& use) { return use.size == size; }) &&
-           !references.any_to(range, [&](const Use& use) {
-             return use.kind == Use::Kind::taken || use.indexed || use.size > size;
-           });
+    return range.size() == size && references.any_to(range, [&](const Use& use) {
+      return !use.indexed && use.size == size;
+    }) && !references.any_to(range, [&](const Use& use) {
+      return !use.indexed && use.size > size;
+    });
   };
   for (const Build wide : both_builds) {
     if (!pair.is_local || !pair.is_input || !is_only_used_as(other_than(wide), 1) ||
@@ -127,7 +128,27 @@ void Pairing::measure(Counterparts& pair) {
   }
   pair.is_input = std::ranges::all_of(
       both_builds, [&](Build build) { return binary(build).is_writable(pair.start(build)); });
+  // A format that has been changed at random would print addresses.
+  const std::string_view text = as_text(image(original)
+                                            .from(pair.start(original))
+                                            .first(std::min(pair.range[original].size(), 256U)));
+  const std::string_view format = text.substr(0, text.find('\0'));
+  pair.is_input &= !(
+      format.size() >= 2 && format.size() < text.size() &&
+      format.substr(0, format.size() - 1).contains('%') &&
+      std::ranges::all_of(
+          format, [](char letter) { return letter >= ' ' || letter == '\n' || letter == '\t'; }) &&
+      !binary(original).references.any_to(pair.range[original],
+                                          [](const auto& use) { return use.size != 0; }));
   pair.shrunk = shrinking_of(*this, pair);
+  const std::uint32_t size = pair.range[original].size();
+  pair.size_in_use = size;
+  if (pair.range[rebuilt].size() < size)
+    pair.size_in_use = std::max(pair.range[rebuilt].size(),
+                                size_without_padding(binary(original), pair.start(original), size));
+  // With no list of all objects, what follows may still be a part of it.
+  if (!image(original).names_every_object && !image(rebuilt).names_every_object)
+    pair.size_in_use = std::max(size, to_next_name[original]);
 }
 
 std::optional<PairId> Pairing::function_at(Build build, Address entry) const {
@@ -207,6 +228,7 @@ bool Pairing::infer(Both<Address> addresses) {
         image(other).names_every_object || (next && all[*next].start(other) <= addresses[other]))
       return false;
     whole.range[other].end = binary(other).next_start(addresses[other]);
+    whole.size_in_use = std::max(whole.size_in_use, whole.range[original].size());
     return true;
   }
   // Where a build names every object, the whole of this one is paired.

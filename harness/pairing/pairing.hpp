@@ -11,6 +11,7 @@ namespace doppel::diff {
 struct Counterparts {
   std::string name;  ///< No two have the same.
   Both<AddressRange> range;
+  std::uint32_t size_in_use = 0;  ///< Of a global in the original, without its padding.
   Both<std::string> spelling;
   bool is_code = false;
   bool is_input = false;     ///< Both may write it. Otherwise each reads its own copy.

@@ -24,6 +24,12 @@ std::optional<std::span<const std::uint8_t>> text_at(const emu::Image& image, Ad
 
 }  // namespace
 
+bool starts_text(const emu::Image& image, Address address) {
+  const auto text = text_at(image, address);
+  return text && text->size() >= 2 && !image.is_code(address) &&
+         std::ranges::all_of(text->first(2), [](std::uint8_t byte) { return byte < 0x7F; });
+}
+
 std::string Pointers::external_name(Address pointer, Build build) const {
   if (const RuntimeCopy* copy = pairing_.runtime_at(build, pointer)) return copy->name;
   const emu::Image& image = pairing_.image(build);

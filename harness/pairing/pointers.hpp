@@ -41,6 +41,9 @@ class Pointers {
   const Pairing& pairing_;
 };
 
+/// Whether a string seems to start there.
+bool starts_text(const emu::Image& image, Address address);
+
 /// Where the first values of a paired global differ, if they do.
 std::optional<Divergence> compare_first_values(const Pairing& pairing, PairId global,
                                                Pointers& pointers);

@@ -66,7 +66,7 @@ class Build:
         ]
         self.objects = [self.folder / f"{source.stem}.o" for source in self.sources]
 
-    def compile(self, source: Path, target: Path, folder: Path | None = None):
+    def compile(self, source: Path, target: Path, folder: Path | None = None, mode="-c"):
         """`folder` is where the file's own headers are, if it is a changed copy."""
         tool, level = self.compiler
         command = [MINGW + "gcc"]
@@ -78,7 +78,7 @@ class Build:
         standard = "-std=gnu99" if source.suffix == ".c" else "-std=gnu++14"
         folders = [self.folder, folder or source.parent]
         folders += [self.root / name for name in self.program.includes]
-        output(*command, level, standard, *FLAGS, *(f"-I{f}" for f in folders), "-c", source, "-o", target)
+        output(*command, level, standard, *FLAGS, *(f"-I{f}" for f in folders), mode, source, "-o", target)
 
     def link(self, objects, dll: Path):
         libraries = [self.folder / "engine.a", "-Wl,--exclude-all-symbols"]
