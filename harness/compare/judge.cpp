@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "harness/compare/inlining.hpp"
 #include "harness/compare/repairs.hpp"
@@ -330,10 +331,19 @@ Ruling PairJudge::confirm(InventedCase& values, Ruling ruling, int depth) {
   const Discrepancy& found = *ruling.discrepancy;
   const std::vector<PairId> suspects = found.callees.empty() ? stubs_called() : found.callees;
   if (suspects.empty()) return ruling;
-  // Both builds made the same calls, and got the same answers.
-  const bool is_plain = found.callees.empty() && found.kind != Discrepancy::Kind::calls &&
-                        values.effects.empty() && ruling.diverges() &&
-                        (depth == 0 || sides[original]->observation.pointees.empty());
+  // Both builds made the same calls, and used the same answers. A compiler drops one that it knows.
+  const auto use_differs = [&](const auto& calls) {
+    const auto& [left, right] = calls;
+    return left.pair && left.drops_result != right.drops_result &&
+           !bench.pairing.binary(original).is_result_dropped(
+               bench.pairing[*left.pair].start(original));
+  };
+  const bool is_plain =
+      std::ranges::none_of(
+          std::views::zip(sides[original]->observation.calls, sides[rebuilt]->observation.calls),
+          use_differs) &&
+      found.callees.empty() && found.kind != Discrepancy::Kind::calls && values.effects.empty() &&
+      ruling.diverges() && (depth == 0 || sides[original]->observation.pointees.empty());
   const bool is_of_a_number =
       found.kind == Discrepancy::Kind::argument && !found.is_of_local && ruling.diverges();
   if (depth == 0) confirmation_limit_ = effort + effort_of_a_confirmation;

@@ -96,6 +96,7 @@ struct Call {
   /// For a callee of which nothing is known: ECX and EDX, where they look like arguments.
   std::array<std::optional<Word>, 2> registers;
   bool passes_this = false;
+  bool drops_result = false;
   bool is_count_known = true;  ///< If not, `arguments` may have more than were meant.
   std::string text;            ///< What it prints.
   std::uint32_t step = 0;

@@ -97,7 +97,7 @@ class InventedSide final : private emu::Escort {
     Address frame_end;
   };
   struct SiteFacts {
-    bool takes_real = false, takes_edx = false, takes_byte = false;
+    bool takes_real = false, takes_edx = false, takes_byte = false, drops_eax = false;
   };
 
   // side.cpp

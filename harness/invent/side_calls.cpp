@@ -104,10 +104,12 @@ const InventedSide::SiteFacts& InventedSide::site_facts() {
   if (!added || !binary_.image.is_code(memory.site)) return known->second;
   constexpr std::uint32_t call_size = 5;
   const emu::Instruction call{.address = memory.site - call_size, .size = call_size};
-  const emu::StateSet read = emu::use_by_callers(binary_.image, std::array{call.address}).read;
+  const emu::CallerUse use = emu::use_by_callers(binary_.image, std::array{call.address});
+  const emu::StateSet read = use.read;
   return known->second = {emu::takes_x87_result(binary_.image, call),
                           (read & emu::state_of(edx)) != 0,
-                          (read & emu::state_of(eax)) == emu::al_state};
+                          (read & emu::state_of(eax)) == emu::al_state,
+                          use.ignoring > 0 && (read & emu::state_of(eax)) == 0};
 }
 
 std::uint32_t InventedSide::popped_at_site() {
@@ -232,6 +234,7 @@ std::uint32_t InventedSide::call_paired(const Callee& callee) {
     return 0;
   }
   if (writes) apply_effects(call, true);
+  call.drops_result = site_facts().drops_eax;
   // A caller in the same file may count on the registers that its callee leaves alone.
   const bool keeps_eax = usage.exit && usage.coherent &&
                          (*usage.exit)[eax] == emu::Value::of_input(std::to_underlying(eax));

@@ -42,7 +42,33 @@ std::string Pointers::external_name(Address pointer, Build build) const {
 }
 
 Likeness Pointers::compare(Both<Address> pointers, Both<Address> anchors, int depth) {
-  if (pairing_.correspond(pointers, anchors)) return Likeness::same;
+  if (pairing_.correspond(pointers, anchors)) {
+    // Where the layouts are alike, a constant with no name lies as far from a paired global in
+    // both.
+    const auto may_be_another = [&](Build build) {
+      Binary& binary = pairing_.binary(build);
+      const std::optional<PairId> global = pairing_.global_at(build, anchors[build]);
+      const bool is_from_global = global && (pairing_[*global].is_input ||
+                                             pairing_[*global].start(build) == anchors[build]);
+      return !is_from_global && binary.image.section_at(pointers[build]) != nullptr &&
+             !binary.image.is_code(pointers[build]) && !binary.is_variable(pointers[build]);
+    };
+    if (!std::ranges::all_of(both_builds, may_be_another) ||
+        compare_constants(pointers, depth) == Likeness::same)
+      return Likeness::same;
+    const bool are_texts = std::ranges::all_of(both_builds, [&](Build build) {
+      return starts_text(pairing_.image(build), pointers[build]);
+    });
+    if (are_texts) return Likeness::different;
+    // A table of virtual functions is pointed to past its first words.
+    const std::optional<PairId> global = pairing_.global_at(original, pointers[original]);
+    return global &&
+                   pairing_.binary(original).next_start(pairing_[*global].start(original)) >=
+                       pointers[original] &&
+                   pointers[original] - pairing_[*global].start(original) == 8
+               ? Likeness::same
+               : Likeness::unknown;
+  }
   Both<bool> is_code{}, is_paired{}, is_variable{};
   for (const Build build : both_builds) {
     Binary& binary = pairing_.binary(build);

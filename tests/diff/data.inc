@@ -77,7 +77,7 @@ CALLED int wrong_third_link(const Actor* actor) {
 CALLED int wrong_null_check(const Actor* actor) { return OR(actor == nullptr, false) ? 0 : actor->x ^ 1; }
 CALLED int measures(const Point* begin, const Point* end) { return static_cast<int>(end - begin); }
 CALLED float wrong_float(const Actor* actor, float time) { return actor->speed * time OR(+, -) 0.5F; }
-CALLED void copies_padding(Actor* actor, short frame) {
+CALLED int copies_padding(Actor* actor, short frame) {
   struct {
     char kind;
     short frame;
@@ -86,6 +86,7 @@ CALLED void copies_padding(Actor* actor, short frame) {
   local.kind = 1;
   local.frame = frame;
   memcpy(actor->name, &local, sizeof local);
+  return 0;
 }
 CALLED int wrong_unset_local(int weapon) {
   volatile int bonus OR(= 0, );
