@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <ranges>
 
 #include <csignal>
 
@@ -48,8 +49,8 @@ void add_exe(Project& project, const std::string& text) {
   if (equals == std::string::npos) fail("--exe takes ORIGINAL=PATH, not \"{}\"", printable(text));
   const std::string name = text.substr(0, equals);
   const std::filesystem::path path = text.substr(equals + 1);
-  std::vector<std::string> names;
-  for (const Original& original : project.suite.originals) names.push_back(original.name);
+  const auto names = project.suite.originals | std::views::transform(&Original::name) |
+                     std::ranges::to<std::vector>();
   if (!std::ranges::contains(names, name)) {
     fail("--exe: no original is named {}{}", printable(name),
          did_you_mean(name, names, fmt::format("; this suite has {}", fmt::join(names, ", "))));

@@ -88,7 +88,7 @@ class Triage final : public RoutineCommand {
   }
 
   void show(const json& answer) override {
-    has_shown_ |= answer.value("text", "a failure") != "";
+    has_shown_ |= !answer.value("text", "a failure").empty();
     RoutineCommand::show(answer);
   }
 

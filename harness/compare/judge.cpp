@@ -43,6 +43,16 @@ bool may_be_padding(const InventedCase& values, const Discrepancy& discrepancy) 
          (other->bits & bytes) == (values.garbage * 0x01010101U & bytes);
 }
 
+/// Whether each build has a small number that no input has gone into. They must differ in the low
+/// byte, since the callee may take no more.
+bool is_of_constants(const Discrepancy& discrepancy) {
+  const auto is_constant = [](const std::optional<Word>& word) {
+    return word && word->is_constant && word->bits + 0x10000 < 0x20000;
+  };
+  const auto& [own, other] = discrepancy.words;
+  return is_constant(own) && is_constant(other) && ((own->bits ^ other->bits) & 0xFF) != 0;
+}
+
 /// An arena that is clear of both images.
 emu::Arena arena_for(const Pairing& pairing) {
   const emu::Arena arena(pairing.image(original).base);
@@ -346,6 +356,12 @@ Ruling PairJudge::confirm(InventedCase& values, Ruling ruling, int depth) {
       ruling.diverges() && (depth == 0 || sides[original]->observation.pointees.empty());
   const bool is_of_a_number =
       found.kind == Discrepancy::Kind::argument && !found.is_of_local && ruling.diverges();
+  // The same calls, so neither build has inlined one; and no answer has gone into the argument.
+  if (depth == 0 && is_of_a_number && values.effects.empty() && is_of_constants(found) &&
+      std::ranges::equal(sides[original]->observation.calls, sides[rebuilt]->observation.calls, {},
+                         &Call::callee, &Call::callee) &&
+      !comparer().differ_in_order())
+    return ruling;
   if (depth == 0) confirmation_limit_ = effort + effort_of_a_confirmation;
   if (depth == deepest_confirmation || effort > confirmation_limit_)
     return is_plain ? ruling : in_doubt(found, "its callees could not be run to confirm that");

@@ -72,8 +72,10 @@ bool PairSearch::take(InventedCase values) {
   if (is_over_) return false;
   const Fate fate = rule_(values);
   is_over_ = fate == Fate::last;
-  if (fate == Fate::dropped) last_dropped_ = std::move(values);
-  if (fate != Fate::compared) return !is_over_;
+  if (fate != Fate::compared) {
+    if (fate == Fate::dropped) last_dropped_ = std::move(values);
+    return !is_over_;
+  }
   ++compared_;
   const bool original_gains =
       coverage[original].add(*judge_.sides[original], *judge_.sides[rebuilt]);

@@ -80,8 +80,8 @@ Place place_named(PairJudge& judge, std::string_view name, const Line& line,
   if (root == Places::arguments || places[root].pair || places[place.region].pair ||
       name.contains('#') || name.contains("()") || known == "errno")
     return place;
-  std::vector<std::string> names;
-  for (const Counterparts& pair : pairing.all) names.push_back(pair.name);
+  const auto names =
+      pairing.all | std::views::transform(&Counterparts::name) | std::ranges::to<std::vector>();
   fail("{}, line {}: these files have no pair of globals named {}{}", source, line.number,
        printable(known), did_you_mean(known, names));
 }

@@ -155,7 +155,8 @@ Fate PairCheck::count(InventedCase& values) {
     return Fate::compared;
   }
   if (ruling.verdict == Verdict::out_of_domain) {
-    if (result_.out_of_domain++ == 0 || judge.random.one_in(result_.out_of_domain))
+    ++result_.out_of_domain;
+    if (result_.out_of_domain == 1 || judge.random.one_in(result_.out_of_domain))
       result_.out_of_domain_reason = ruling.reason;
     return Fate::dropped;
   }

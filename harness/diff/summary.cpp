@@ -24,11 +24,13 @@ std::string some_of(const Lines& names) {
   return text;
 }
 
-/// A cell that a spreadsheet, and doppel, read back as the same text.
+/// A cell that a spreadsheet, and doppel, read back. A name has its backslashes escaped already.
 std::string csv_cell(std::string_view text) {
   std::string cell = "\"";
-  for (const char letter : text)
-    cell += letter == '"' ? "\"\"" : letter == '\\' ? "\\\\" : std::string(1, letter);
+  for (const char letter : text) {
+    if (letter == '"') cell.back() = '"';
+    cell += letter;
+  }
   const bool is_formula = text.find_first_of("=+-@") == 0;
   return is_formula ? "\" " + cell.substr(1) + '"' : cell + '"';
 }

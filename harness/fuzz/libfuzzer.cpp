@@ -4,13 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-
 #include <vector>
 
 #include "emu/cpu/edges.hpp"
 #include "emu/support/format.hpp"
 #include "harness/probes/probes.hpp"
 
+extern "C" void __real___sanitizer_cov_trace_cmp4(std::uint32_t, std::uint32_t);
+extern "C" void __real___sanitizer_cov_trace_cmp8(std::uint64_t, std::uint64_t);
 extern "C" int LLVMFuzzerRunDriver(int* count, char*** arguments,
                                    int (*test)(const std::uint8_t*, std::size_t));
 
@@ -34,6 +35,17 @@ std::size_t (*custom_mutator)(std::uint8_t*, std::size_t, std::size_t) = nullptr
 
 std::span<std::uint8_t> original_counters() { return counters_of_original; }
 std::span<std::uint8_t> port_edge_counters() { return counters_of_port; }
+
+void send_compares_to_libfuzzer() {
+  probes.on_compare = [](const PortCompare& compare) {
+    // Only these two sizes feed the tables of libFuzzer's mutator.
+    if (compare.size == 8) __real___sanitizer_cov_trace_cmp8(compare.left, compare.right);
+    if (compare.size == 4) {
+      __real___sanitizer_cov_trace_cmp4(static_cast<std::uint32_t>(compare.left),
+                                        static_cast<std::uint32_t>(compare.right));
+    }
+  };
+}
 
 void silence_output() {
   const int nowhere = ::open("/dev/null", O_WRONLY);

@@ -15,6 +15,9 @@ extern std::size_t (*custom_mutator)(std::uint8_t* data, std::size_t size, std::
 std::span<std::uint8_t> original_counters();
 std::span<std::uint8_t> port_edge_counters();
 
+/// From now on, libFuzzer learns the values that instrumented code compares.
+void send_compares_to_libfuzzer();
+
 /// For libFuzzer's own log, and whatever a port prints a million times.
 void silence_output();
 /// Runs libFuzzer for ever: `test` has to end the process.

@@ -6,8 +6,6 @@
 #include "harness/fuzz/libfuzzer.hpp"
 #include "harness/probes/probes.hpp"
 
-extern "C" void __real___sanitizer_cov_trace_cmp4(std::uint32_t, std::uint32_t);
-extern "C" void __real___sanitizer_cov_trace_cmp8(std::uint64_t, std::uint64_t);
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
 
 namespace doppel {
@@ -34,14 +32,7 @@ FuzzTarget::FuzzTarget(Pair& pair, std::uint64_t seed)
   pair.emulated().machine().counters = original_counters().data();
   probes.counters = port_edge_counters().data();
   custom_mutator = mutate_input;
-  probes.on_compare = [](const PortCompare& compare) {
-    // Only these two sizes feed the tables of libFuzzer's mutator.
-    if (compare.size == 8) __real___sanitizer_cov_trace_cmp8(compare.left, compare.right);
-    if (compare.size == 4) {
-      __real___sanitizer_cov_trace_cmp4(static_cast<std::uint32_t>(compare.left),
-                                        static_cast<std::uint32_t>(compare.right));
-    }
-  };
+  send_compares_to_libfuzzer();
   target = this;
 }
 

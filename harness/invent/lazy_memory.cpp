@@ -208,7 +208,8 @@ void LazyMemory::supply_data(Address word, std::uint8_t bytes, bool is_write) {
 
 RegionId LazyMemory::last_call_over(RegionId region, std::size_t since) const {
   constexpr std::size_t most_searched = 8;
-  for (std::size_t at = calls_.size(); at-- > since && calls_.size() - at <= most_searched;) {
+  const std::size_t oldest = calls_.size() - std::min(calls_.size(), most_searched);
+  for (std::size_t at = calls_.size(); at-- > std::max(since, oldest);) {
     if (!calls_[at].only || std::ranges::contains(*calls_[at].only, region)) return calls_[at].call;
   }
   return Places::none;

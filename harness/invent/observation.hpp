@@ -70,6 +70,7 @@ struct Word {
   Address memory;
   Register reg = Register::eax;
   bool is_garbage = false;
+  bool is_constant = false;  ///< An argument that no input has gone into.
 
   [[nodiscard]] emu::Place location() const {
     return memory ? emu::Place{0, {{memory, memory + 4}}} : emu::Place{emu::state_of(reg)};

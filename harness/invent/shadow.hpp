@@ -41,6 +41,9 @@ class Shadow {
   std::uint64_t flag_sources = 0;  ///< Of the last comparison.
 
  private:
+  static Tag mixture(std::uint64_t sources) { return {.sources = sources}; }
+  static std::uint32_t effective_address(const emu::Operand& operand,
+                                         const std::array<std::uint32_t, 8>& registers);
   using Lanes = std::array<Tag, 4>;
 
   Tag address_of(const emu::Instruction& instruction, const emu::Operand& operand,

@@ -245,9 +245,9 @@ std::uint32_t InventedSide::call_paired(const Callee& callee) {
 std::uint32_t InventedSide::call_known(const Callee& callee, const emu::KnownFunction& known) {
   const std::uint32_t count =
       known.variadic ? std::max(known.dwords, outgoing_dwords()) : known.dwords;
-  std::vector<std::uint32_t> words;
+  std::vector<std::uint32_t> words(known.dwords);
   for (std::uint32_t index = 0; index < known.dwords; ++index)
-    words.push_back(word_at(stack_argument(index)).bits);
+    words[index] = word_at(stack_argument(index)).bits;
   Call& call = log_call(callee.region);
   for (std::uint32_t index = 0; index < count; ++index) {
     Reach reach{.is_unknown = true};

@@ -25,6 +25,7 @@ Word InventedSide::word_at(const Location& location) {
   }
   if (tag.is_pointer()) word.anchor = tag.is(Tag::frame) ? Address{word.bits} : tag.anchor;
   word.is_garbage = tag.is(Tag::garbage);
+  word.is_constant = tag.sources == 0 && !word.is_garbage;
   return word;
 }
 

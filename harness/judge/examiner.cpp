@@ -135,7 +135,7 @@ Judgement Examiner::examine_pristine(const Case& values) {
 
   Judgement judgement = judge_.run_both(values);
   if (judge_.original_.ending != Ending::finished &&
-      !(is_same_run && first.ending == Ending::finished))
+      (!is_same_run || first.ending != Ending::finished))
     return judgement;
   if (judgement.mismatch) {
     if (const auto finding = overruns_.likely_in(run.trace, judge_.port_)) {
@@ -246,8 +246,8 @@ Judgement Examiner::examine(const Case& values, bool differed) {
     }
   }
   // While its edges are new, a case is examined again, and so diverges again.
-  if (!(judgement.agrees() || judgement.covers_more || (judgement.diverges() && differed)))
-    return judgement;
+  const bool diverges_again = judgement.diverges() && differed;
+  if (!judgement.agrees() && !judgement.covers_more && !diverges_again) return judgement;
   judgement.covers_more = false;
   for (const Scramble& scramble : {usual, Scramble{}}) {
     if (scramble.parts != 0 && !(judgement.agrees() && world_.has_unchosen())) continue;

@@ -122,8 +122,8 @@ std::optional<Judgement> Judge::match_failed_allocation(const Case& values) {
       failing > of_original ||
       any_up_to(of_port, [&](std::uint32_t other) { return agree(failing, other); });
   if (port_is_matched && original_is_matched) return Judgement{.cost = original_.cost};
-  if (!(port_is_matched || of_port > of_original || original_ever_fails) ||
-      !(original_is_matched || of_port < of_original))
+  if ((!port_is_matched && of_port <= of_original && !original_ever_fails) ||
+      (!original_is_matched && of_port >= of_original))
     return {};
   // The code that handles such a failure is not code that the port replaces.
   Judgement judgement =

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include <algorithm>
-
 #include "emu/support/format.hpp"
 #include "harness/model/case.hpp"
 #include "harness/model/number_set.hpp"

@@ -133,13 +133,14 @@ void Pairing::measure(Counterparts& pair) {
                                             .from(pair.start(original))
                                             .first(std::min(pair.range[original].size(), 256U)));
   const std::string_view format = text.substr(0, text.find('\0'));
-  pair.is_input &= !(
+  const bool is_format =
       format.size() >= 2 && format.size() < text.size() &&
       format.substr(0, format.size() - 1).contains('%') &&
       std::ranges::all_of(
           format, [](char letter) { return letter >= ' ' || letter == '\n' || letter == '\t'; }) &&
-      !binary(original).references.any_to(pair.range[original],
-                                          [](const auto& use) { return use.size != 0; }));
+      !binary(original).references.any_to(
+          pair.range[original], [](const auto& use) { return use.size != 0; });
+  pair.is_input &= !is_format;
   pair.shrunk = shrinking_of(*this, pair);
   const std::uint32_t size = pair.range[original].size();
   pair.size_in_use = size;

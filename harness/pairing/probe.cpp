@@ -99,9 +99,9 @@ Prober::Trail Prober::trail_of(Address function, const emu::KnownFunction& known
   Random random(seed);
   restore();
   std::vector<std::uint32_t> words;
-  std::vector<double> reals;
-  for (std::uint32_t index = 0; index < known.reals; ++index)
-    reals.push_back(static_cast<double>(random.below(4000)) / 16 - (seed % 4 == 0 ? 125 : 0));
+  std::vector<double> reals(known.reals);
+  for (double& real : reals)
+    real = static_cast<double>(random.below(4000)) / 16 - (seed % 4 == 0 ? 125 : 0);
   const Address buffers = arena_.scratch().begin;
   std::fill_n(memory_.at(buffers), 8 * buffer_size, 0);
   const bool prints = known.name.contains("printf");

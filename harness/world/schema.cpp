@@ -189,8 +189,11 @@ void Schema::decode(std::span<const std::uint8_t> raw, Case& values) const {
   bool has_extras = raw.size() >= 12 && load_bits(raw.last(4).data(), 4) == extras_mark;
   if (has_extras) {
     const std::size_t extras = 12 + sizeof(Patch) * load_bits(raw.last(8).data(), 4);
-    if ((has_extras = extras <= raw.size())) decode_extras(raw.last(extras), values);
-    if (has_extras) raw = raw.first(raw.size() - extras);
+    has_extras = extras <= raw.size();
+    if (has_extras) {
+      decode_extras(raw.last(extras), values);
+      raw = raw.first(raw.size() - extras);
+    }
   }
   values.bytes.assign_range(take(size));
   values.bytes.resize(size);

@@ -49,5 +49,5 @@ DOPPEL_ROUTINE(inputs, names).at(0x401000, cdecl).port([] {
 
 DOPPEL_ROUTINE(inputs, wide_cast).at(0x401000, cdecl).port([](float value) {
   const volatile auto whole = static_cast<std::int32_t>(value);
-  return whole - whole;
+  return whole & 0;
 });

@@ -5,6 +5,8 @@ CALLED long long wrong_high_half(int x) { return OR(static_cast<long long>(x), s
 
 CALLED int half(int x) { return x / 2; }
 CALLED int wrong_argument(int x) { return half(OR(x ^ 8, x ^ 16)) ^ 1; }
+CALLED int looks_up(int mode, unsigned key) { return key == 0x5EC2E7 ? mode : 0; }
+CALLED int wrong_constant(unsigned key) { return looks_up(OR(1, 2), key ^ 3) ^ 1; }
 CALLED int inlines_its_callee(int x) { return DIFFERS(x / 2, half(x)) ^ 9; }
 CALLED int low_bit(int x) { return x & 1; }
 CALLED int passes_what_is_ignored(int x) { return low_bit(DIFFERS(x, x & 0xFF)) ^ 2; }

@@ -3,15 +3,15 @@
 #include <cstdlib>
 
 #include "emu/support/files.hpp"
+#include "harness/fuzz/libfuzzer.hpp"
 #include "harness/judge/pair.hpp"
-#include "harness/probes/probes.hpp"
 #include "harness/store/case_file.hpp"
 #include "tests/fuzz/sample_routine.hpp"
 #include "tests/subjects.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace doppel;
-  port_compare_sinks.fuzzer = true;
+  send_compares_to_libfuzzer();
   static Pair pair(subject_named("sample.routine"));
   Case values;
   try {

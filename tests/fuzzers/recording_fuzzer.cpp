@@ -20,9 +20,10 @@ DOPPEL_ROUTINE(recorded, routine)
 
 void play(Subject& subject, std::string_view text, World& world) {
   subject.recording = text;
+  PointeeLog pointees(world);
   std::optional<RecordedSide> side;
   try {
-    side.emplace(world, parse_recording(subject, world.schema));
+    side.emplace(world, pointees, parse_recording(subject, world.schema));
   } catch (const Error&) {
     return;
   }

@@ -12,5 +12,6 @@ endif()
 set(example ${PROJECT_SOURCE_DIR}/examples/checksum)
 add_library(example_sources OBJECT EXCLUDE_FROM_ALL ${example}/adler32.cpp ${example}/bindings.cpp
                                                     folders/suite/adapter.cpp)
+set_target_properties(example_sources PROPERTIES UNITY_BUILD OFF)
 target_include_directories(example_sources PRIVATE ${example})
 target_link_libraries(example_sources PRIVATE doppel::harness)
