@@ -12,6 +12,37 @@ using Reach = Indexing::Reach;
 /// GCC aligns an array to as many bytes.
 constexpr std::uint32_t widest_padding = 64;
 
+/// The largest value that `reg` can have at `step`, going by the straight code before it.
+std::optional<std::uint32_t> largest_in(Register reg, const emu::Trace& trace, std::uint32_t step) {
+  constexpr std::uint32_t most_steps = 16;
+  for (std::uint32_t back = 1; back <= std::min(step, most_steps); ++back) {
+    const emu::Instruction& earlier = *trace.steps[step - back].instruction;
+    if (earlier.flow != emu::Flow::next) break;
+    if ((earlier.writes & emu::state_of(reg)) == 0) continue;
+    if (earlier.operands.size() != 2 || !earlier.operands[0].is_register(reg)) break;
+    const emu::Operand& source = earlier.operands[1];
+    if (earlier.is(emu::Op::movzx)) return (1U << 8 * source.size) - 1;
+    if (source.kind != emu::Operand::Kind::immediate) break;
+    if (earlier.is(emu::Op::and_)) return source.value;
+    if (earlier.is(emu::Op::shr)) return ~0U >> source.value % 32;
+    break;
+  }
+  return {};
+}
+
+std::uint32_t span_of(const Indexing& indexing, const emu::Trace& trace) {
+  for (const emu::Operand& operand : trace.steps[indexing.step].instruction->operands) {
+    if (operand.kind != emu::Operand::Kind::memory || Address{operand.value} != indexing.start ||
+        operand.base.has_value() == operand.index.has_value())
+      continue;
+    const Register reg = operand.index ? *operand.index : *operand.base;
+    if (const std::optional<std::uint64_t> largest = largest_in(reg, trace, indexing.step))
+      return static_cast<std::uint32_t>(
+          std::min<std::uint64_t>(*largest * operand.scale + indexing.size, ~0U));
+  }
+  return ~0U;
+}
+
 std::vector<Indexing> list_indexings(const emu::Image& image, const emu::Arena& arena,
                                      const emu::Trace& trace) {
   const std::vector<emu::Origin> origins = emu::origins_of(trace, image);
@@ -28,6 +59,7 @@ std::vector<Indexing> list_indexings(const emu::Image& image, const emu::Arena& 
                  start && (start != range.begin || wraps || stride > 1)) {
         found.push_back({index, step.instruction->address, start, range.begin, stride, range.size(),
                          is_write, wraps ? Reach::outside : Reach::inside});
+        found.back().span = span_of(found.back(), trace);
       }
     }
   }

@@ -21,6 +21,8 @@ struct Indexing {
   std::uint32_t stride, size;
   bool is_write;
   Reach reach = Reach::inside;
+  std::uint32_t span =
+      ~0U;  ///< It can reach no more bytes from `start`, since its index is masked.
 };
 
 /// Those of each side's last run.

@@ -50,7 +50,7 @@ std::vector<WrongEntry> wrong_entries(const Pairing& pairing,
           !pointers.differences(places, own.size, 1).empty())
         continue;
       const Both<Address> starts{own.place - before, other.place - before};
-      std::uint32_t size = largest_table;
+      std::uint32_t size = std::min(largest_table, std::max(own.span, other.span));
       for (const Build build : both_builds) {
         const Indexing& access = build == original ? own : other;
         const Address from = std::max(access.place, access.start + access.stride - 1);

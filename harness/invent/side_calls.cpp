@@ -222,6 +222,9 @@ std::uint32_t InventedSide::call_paired(const Callee& callee) {
         use.read, use.written, false, false, writes && use.read == 0 && use.written == 0, !writes};
     call.arguments.push_back(
         argument(signature.location_of(index, build), call.answer, index, reach));
+    // It may be left over from an earlier call.
+    if (signature.may_take_more && index >= signature.fixed_count)
+      call.arguments.back().is_constant = false;
     call.arguments.back().mask =
         static_cast<std::uint32_t>((1ULL << 8 * std::min<std::uint32_t>(use.size, 4)) - 1);
   }

@@ -43,6 +43,10 @@ CALLED int wrong_table_entry(unsigned char index) {
                                   600, 607, 1800, 611, 3000, 613, OR(4200, 4201), 617, ROW(700), ROW(800)};
   return table[index & 63];
 }
+CALLED int masks_its_index(unsigned index) {
+  static const int table[8] = {3, 14, 15, 92, 65, 35, 89, DIFFERS(79, 0)};
+  return table[index & 3];
+}
 SHARED extern const int widths[5] = {10, 20, 30, 40, 50};
 CALLED int indexes_a_table(const Actor* actor) { return widths[actor->frame]; }
 CALLED int wrong_short_table(unsigned index) {

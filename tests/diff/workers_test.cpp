@@ -13,7 +13,7 @@ TEST(Workers, LoseOnlyTheTaskThatDiesThrowsOrHangs) {
   const auto task = [](std::size_t index) {
     if (index == 1) std::raise(SIGKILL);
     if (index == 3) throw std::runtime_error("bad case");
-    while (index == 5) ::pause();
+    if (index == 5) ::pause();
     return std::to_string(index);
   };
   run_in_workers(
