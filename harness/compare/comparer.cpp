@@ -205,6 +205,7 @@ bool Comparer::compare_pointees(Kind kind, const Both<Word>& pointer, const std:
   const bool is_for_output = std::ranges::all_of(pointees, starts_unset);
   const std::uint32_t certain =
       std::min(pointees[original].certain_size, pointees[rebuilt].certain_size);
+  bool is_unbroken = !is_for_output;
   for (std::uint32_t at = 0;
        at < std::min(pointees[original].words.size(), pointees[rebuilt].words.size()); ++at) {
     const Both<Word> words{pointees[original].words[at], pointees[rebuilt].words[at]};
@@ -215,9 +216,11 @@ bool Comparer::compare_pointees(Kind kind, const Both<Word>& pointer, const std:
             : static_cast<std::uint32_t>((1ULL << 8 * std::min(certain - 4 * at, 4U)) - 1);
     const std::uint32_t both = words[original].mask & words[rebuilt].mask;
     static const std::string beyond = "that may lie past the end of the local";
-    const bool is_missing =
-        (words[original].mask & ~words[original].ignored & ~both & inside) != 0 &&
-        words[rebuilt].is_garbage;
+    const std::uint32_t missing =
+        words[rebuilt].is_garbage ? words[original].mask & ~words[original].ignored & ~both : 0;
+    // Locals share their slots, so an array can be longer than is certain.
+    const bool is_missing = (missing & inside) != 0 || (missing == ~0U && is_unbroken);
+    is_unbroken &= both == ~0U;
     if ((both & inside) != 0 ? compare_words(kind, words, both & inside, place, doubt) : false)
       return found_->is_of_local = true;
     constexpr std::uint32_t words_of_a_struct = 16;
@@ -228,7 +231,7 @@ bool Comparer::compare_pointees(Kind kind, const Both<Word>& pointer, const std:
                 {words[original], {}},
                 {0, pointer[rebuilt].step},
                 {},
-                doubt}))
+                (missing & inside) != 0 ? doubt : beyond}))
       return found_->is_of_local = true;
     if ((both & ~inside) != 0) compare_words(kind, words, both & ~inside, place, beyond);
   }
@@ -323,7 +326,10 @@ bool Comparer::compare_results() {
     const auto text = [](const Observation& seen) {
       return seen.real ? fmt::to_string(static_cast<double>(*seen.real)) : "nothing in ST(0)";
     };
-    return !are_same && report({Kind::result, "result", {text(left), text(right)}, {}, ends});
+    Discrepancy discrepancy{Kind::result, "result", {text(left), text(right)}, {}, ends};
+    if (result_.may_lack_real && left.real.has_value() != right.real.has_value())
+      discrepancy.doubt = "nothing shows whether it is returned there";
+    return !are_same && report(std::move(discrepancy));
   }
   static const std::string unknown = "only that differs, and nothing shows whether it is a result";
   static const std::string wide =

@@ -60,6 +60,14 @@ std::uint32_t width_set(const emu::Trace& trace, LastWrite write) {
   return was_cleared ? 4 : bytes_written(*write.instruction);
 }
 
+/// Whether the value in ST(0) at the end of a run has come from a stub.
+bool is_left_by_stub(const emu::Trace& trace) {
+  const auto last = std::ranges::find_last_if(trace.steps, [](const emu::Step& step) {
+    return step.instruction->is_callee() || step.instruction->x87_change() > 0;
+  });
+  return !last.empty() && last.front().instruction->is_callee();
+}
+
 constexpr std::uint32_t mask_of(std::uint32_t bytes) {
   return static_cast<std::uint32_t>((1ULL << 8 * std::min(bytes, 4U)) - 1);
 }
@@ -76,6 +84,7 @@ ResultType::ResultType(const Pairing& pairing, PairId function) : pairing_(pairi
         size && (build == original || *size != 0))
       declared_ = size;
   }
+  is_local_ = pair.is_local;
   callers_ = use[original];
   const bool is_used_in_rebuilt = (use[rebuilt].read & emu::state_of(eax)) != 0;
   if (callers_.sites == 0) callers_.read = use[rebuilt].read;
@@ -99,7 +108,10 @@ ResultType::ResultType(const Pairing& pairing, PairId function) : pairing_(pairi
 }
 
 ResultType::Reading ResultType::read(const Both<InventedSide*>& sides) {
-  if (sides[original]->observation.real || sides[rebuilt]->observation.real) return {};
+  // Clang returns a static function's float in XMM0, and a stub's answer may be one too many.
+  for (const InventedSide* side : sides) {
+    if (side->observation.real) return {.may_lack_real = is_local_ || is_left_by_stub(side->trace)};
+  }
   if (declared_) return {.eax = mask_of(*declared_), .edx = *declared_ == 8 ? ~0U : 0};
   std::uint32_t extended_from = 4;
   std::uint32_t sets_eax = 0;

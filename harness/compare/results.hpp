@@ -11,6 +11,7 @@ class ResultType {
   /// The bits of each register that are surely the result, and those that may be.
   struct Reading {
     std::uint32_t eax = 0, maybe_eax = 0, edx = 0, maybe_edx = 0;
+    bool may_lack_real = false;  ///< That only one build leaves a value in ST(0) may be no mistake.
   };
 
   ResultType(const Pairing& pairing, PairId function);
@@ -22,7 +23,7 @@ class ResultType {
   const Pairing& pairing_;
   std::optional<std::uint32_t> declared_;
   emu::CallerUse callers_;  ///< The original's.
-  bool is_ignored_ = false;
+  bool is_ignored_ = false, is_local_ = false;
   bool is_set_for_caller_ = false, is_left_unset_ = false, is_ever_garbage_ = false;
   std::uint32_t width_ = 4;
 };

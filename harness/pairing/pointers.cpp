@@ -57,7 +57,10 @@ Likeness Pointers::compare(Both<Address> pointers, Both<Address> anchors, int de
         compare_constants(pointers, depth) == Likeness::same)
       return Likeness::same;
     const bool are_texts = std::ranges::all_of(both_builds, [&](Build build) {
-      return starts_text(pairing_.image(build), pointers[build]);
+      // The bytes of an address can be letters.
+      const Address first{pairing_.image(build).dword_at(pointers[build]).value_or(0)};
+      return starts_text(pairing_.image(build), pointers[build]) &&
+             !pairing_.binary(build).holds_address(pointers[build], first);
     });
     if (are_texts) return Likeness::different;
     // A table of virtual functions is pointed to past its first words.
