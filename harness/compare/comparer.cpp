@@ -216,10 +216,12 @@ bool Comparer::compare_pointees(Kind kind, const Both<Word>& pointer, const std:
             : static_cast<std::uint32_t>((1ULL << 8 * std::min(certain - 4 * at, 4U)) - 1);
     const std::uint32_t both = words[original].mask & words[rebuilt].mask;
     static const std::string beyond = "that may lie past the end of the local";
-    const std::uint32_t missing =
-        words[rebuilt].is_garbage ? words[original].mask & ~words[original].ignored & ~both : 0;
-    // Locals share their slots, so an array can be longer than is certain.
-    const bool is_missing = (missing & inside) != 0 || (missing == ~0U && is_unbroken);
+    const std::uint32_t missing = words[original].mask & ~words[original].ignored & ~both;
+    const bool is_certain = (missing & inside) != 0 && words[rebuilt].is_garbage;
+    // Locals share their slots, so an array can be longer than is certain, and an earlier callee
+    // may only seem to have filled it.
+    const bool is_missing = is_certain || (missing == ~0U && is_unbroken);
+    static const std::string unsure = "it may be no part of the local, or set by an earlier callee";
     is_unbroken &= both == ~0U;
     if ((both & inside) != 0 ? compare_words(kind, words, both & inside, place, doubt) : false)
       return found_->is_of_local = true;
@@ -231,7 +233,7 @@ bool Comparer::compare_pointees(Kind kind, const Both<Word>& pointer, const std:
                 {words[original], {}},
                 {0, pointer[rebuilt].step},
                 {},
-                (missing & inside) != 0 ? doubt : beyond}))
+                is_certain ? doubt : unsure}))
       return found_->is_of_local = true;
     if ((both & ~inside) != 0) compare_words(kind, words, both & ~inside, place, beyond);
   }

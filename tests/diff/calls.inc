@@ -26,6 +26,13 @@ CALLED int wrong_local(int x) {
   const Point point{x, OR(7, 8)};
   return sum_of(&point) ^ 1;
 }
+CALLED void unsure_corners(void (*show)(const int*), int x) {
+  int corners[4];
+  corners[0] = x;
+  show(corners);
+  corners[0] = corners[1] = corners[OR(2, 3)] = corners[3] = x;
+  show(corners);
+}
 CALLED int wrong_out_parameter() {
   Point point;
   get_cursor(&point);
