@@ -50,7 +50,8 @@ bool end_loop(const std::vector<Read>& reads, InventedWorld& world, Random& rand
   if (repeated.empty() || (!once.empty() && random.one_in(4)))
     return redraw_one(once, world, random);
 
-  const Read& read = (*random.pick(repeated))[random.below(3)];
+  const auto* const chosen = random.pick(repeated);
+  const Read& read = (*chosen)[random.below(3)];
   Input& input = input_of(*world.loaded, read);
   Hint& hint = world.inventor.hint_for(read.place, read.site, read.size);
   constexpr std::array<std::uint32_t, 3> usual_ends{0, ~0U, 1};

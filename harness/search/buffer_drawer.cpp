@@ -159,9 +159,12 @@ void BufferDrawer::mutate(Case& values) const {
       bytes.insert_range(at(place), part);
       break;
     }
-    case 3:
-      if (!bytes.empty()) random_.pick(bytes) ^= static_cast<std::uint8_t>(1U << random_.below(8));
+    case 3: {
+      if (bytes.empty()) break;
+      const auto bit = static_cast<std::uint8_t>(1U << random_.below(8));
+      random_.pick(bytes) ^= bit;
       break;
+    }
     case 4: next(values, DrawTable::any); return;
     default: change_element(bytes, DrawTable::any); return;
   }

@@ -134,7 +134,10 @@ void DrawTable::renew(Random& random) {
   for (std::size_t turn = 0; turn < 8 && !is_mostly_; ++turn) {
     const auto& points = turn < 2 ? boundaries.constants : boundaries.powers;
     const std::size_t first = (turn < 2 ? constant : power) * runs_a_kind;
-    if (!points.empty()) runs_[first + random.below(runs_a_kind)] = {random.pick(points)};
+    if (points.empty()) continue;
+    // Drawn apart, since compilers evaluate the two sides of an assignment in different orders.
+    const Run run{random.pick(points)};
+    runs_[first + random.below(runs_a_kind)] = run;
   }
 }
 
