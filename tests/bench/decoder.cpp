@@ -31,7 +31,9 @@ void decode_bytewise(std::uint8_t* out, const std::uint8_t* end, const std::uint
       if (control < 0x80) length = *in++ + 7U;
     }
     const std::uint8_t* from = distance == 0 ? std::exchange(in, in + length) : out - distance;
+#ifdef __clang__
 #pragma clang loop vectorize(disable) unroll(disable)
+#endif
     for (; length > 0; --length) *out++ = *from++;
   }
 }

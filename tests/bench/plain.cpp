@@ -31,7 +31,7 @@ PlainHarness::PlainHarness(Pair& pair)
   };
   constexpr std::uint32_t data = UC_PROT_READ | UC_PROT_WRITE;
   for (const emu::Section& section : image.sections)
-    map(section.range, section.executable ? UC_PROT_ALL : data);
+    map(section.range, section.executable ? data | UC_PROT_EXEC : data);
   for (const AddressRange range : {world_.arena.stack(), world_.arena.runtime_state()})
     map(range, data);
   for (const Object& object : world_.schema.objects) {
@@ -108,7 +108,7 @@ void PlainHarness::answer_stub(std::uint32_t callee) {
   const Marshaller& marshaller = calls_.marshallers[callee];
   std::array<std::uint32_t, 16> words{};
   std::array<NativeWord, 16> slots{};
-  std::array<NativeWord, 2> result{};
+  std::array<NativeWord, 16> result{};
   std::ranges::transform(marshaller.layout.words, words.begin(),
                          [this](const Location& at) { return get(at); });
   for (const Marshaller::Argument& argument : marshaller.arguments) {
