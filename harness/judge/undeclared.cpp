@@ -71,8 +71,9 @@ std::string explain_undeclared_read(World& world, const emu::Trace& trace,
                                     const std::function<bool(AddressRange)>& matters) {
   const std::vector<Read> reads = undeclared_reads(world, trace);
   if (reads.empty()) {
-    return "the outcome depends on a global that is not declared, and that the image may write; "
-           "`new` lists those that the routine uses";
+    return "the outcome depends on a global that is not declared, and that the image may write, "
+           "such as text that a stub is given; `scan` lists those that the routine uses; declare "
+           "it or, if it never changes, add .constant(ADDRESS, SIZE)";
   }
   const auto culprit = std::ranges::find_if(reads, matters, &Read::range);
   const Read& read = culprit != reads.end() ? *culprit : reads.front();

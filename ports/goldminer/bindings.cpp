@@ -20,7 +20,15 @@ Domain item_offset_or_nothing() {
 
 /// The runtime converts floats in one of several ways, by `__isa_available`, which start-up sets
 /// from the CPU. The ports follow the one for the file's value.
-void plain_x87(RoutineBuilder& routine) { routine.constant(0x408164, 4); }
+void plain_x87(RoutineBuilder& routine) { routine.constant(0x40810C, 4); }
+
+/// The maths functions are from a debug build, which calls two checks.
+void debug_checks(RoutineBuilder& routine) {
+  routine.constant(0x408164, 4)
+      .constant(0x409002, 1)
+      .library(0x403AF0, "it is __CheckForDebuggerJustMyCode, which acts only under a debugger")
+      .library(0x403B30, "it is _RTC_CheckEsp");
+}
 
 void state(RoutineBuilder& routine) {
   const Domain flag = mostly(range(0, 1));
@@ -45,11 +53,13 @@ void state(RoutineBuilder& routine) {
 }
 
 void sound(RoutineBuilder& routine) {
+  // The names of the sound files lie among the variables.
+  routine.constant(0x4070A8, 0xB3);
   routine.global("sounds", 0x40715B, sounds).stub(load, writes("sound")).stub(play);
 }
 
 void trigonometry(RoutineBuilder& routine) {
-  routine.with(plain_x87).args("degrees", "length").input("degrees", mostly(range(0, 360)));
+  routine.with(debug_checks).args("degrees", "length").input("degrees", mostly(range(0, 360)));
 }
 
 DOPPEL_ORIGINAL(goldminer)
@@ -60,6 +70,7 @@ DOPPEL_ROUTINE(goldminer, move_hook)
     .at(0x4023E3, cdecl)
     .port(move_hook)
     .with(state)
+    .with(debug_checks)
     .global("swing", 0x407173, swing)
     .input("swing", mostly(range(0, 1)));
 
@@ -70,16 +81,22 @@ DOPPEL_ROUTINE(goldminer, explode)
     .input("x", mostly(range(0, 700)))
     .input("y", mostly(range(0, 700)))
     .with(state)
+    .with(debug_checks)
     .with(sound);
 
-DOPPEL_ROUTINE(goldminer, is_hit).at(0x402589, cdecl).port(catch_item).with(state).with(sound);
+DOPPEL_ROUTINE(goldminer, is_hit)
+    .at(0x402589, cdecl)
+    .port(catch_item)
+    .with(state)
+    .with(debug_checks)
+    .with(sound);
 DOPPEL_ROUTINE(goldminer, is_out).at(0x4026F9, cdecl).port(check_bounds).with(state).with(sound);
 
 DOPPEL_ROUTINE(goldminer, distance)
     .at(0x403870, cdecl)
     .port(distance)
     .args("x1", "y1", "x2", "y2")
-    .with(plain_x87);
+    .with(debug_checks);
 DOPPEL_ROUTINE(goldminer, pcos).at(0x403910, cdecl).port(scaled_cosine).with(trigonometry);
 DOPPEL_ROUTINE(goldminer, psin).at(0x4039C0, cdecl).port(scaled_sine).with(trigonometry);
 

@@ -22,6 +22,7 @@ constexpr double fuzz_seconds = 2;
 /// Cases per second of a command of build/bin/doppel, by its own count and clock, from no corpus.
 double command_rate(std::vector<std::string> words) {
   const test::TemporaryFolder folder;
+  std::filesystem::create_directory(folder / "corpus");
   words.insert(words.begin(), DOPPEL_BINARY_DIR "/bin/doppel");
   words.insert(words.end(), {"--json", "--corpus", folder / "corpus"});
   test::Ran ran;
