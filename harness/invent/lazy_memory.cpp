@@ -415,8 +415,6 @@ void LazyMemory::report_stores(std::vector<Store>& stores) {
         return size;
       }
       size = part_of(spot, size);
-      // One compiler calls `sqrt`, which sets it, where the other has an instruction.
-      if (is_in_library && world_->places[spot.region].name == "errno") return size;
       const auto mask = static_cast<std::uint32_t>((1ULL << 8 * size) - 1);
       stores.push_back(
           {spot.place(),
