@@ -162,8 +162,11 @@ std::optional<Ruling> PairJudge::try_once(InventedCase& values, bool may_repair)
   if (plan.returns_real.size() != known_reals) return {};
   if (!seen.is_finished()) return rule_on_rebuilt_failure(values, may_repair);
   std::optional<Discrepancy> discrepancy = comparer().first();
-  if (!discrepancy) return rule_on_loose_globals({});
-  return rule_on_difference(values, std::move(*discrepancy), may_repair);
+  if (discrepancy) return rule_on_difference(values, std::move(*discrepancy), may_repair);
+  // A case that could not count against the function must not count for it.
+  if (redraw_odd_pointers(world, sides))
+    return may_repair ? std::nullopt : std::optional(out_of_domain(odd_pointer));
+  return rule_on_loose_globals({});
 }
 
 /// Whether the original has tested one of the inputs that have made the rebuilt code fault.

@@ -172,8 +172,12 @@ bool redraw_odd_pointers(InventedWorld& world, const Both<InventedSide*>& sides)
         return twin != address && mentions(other_than(build), {twin - 4, twin + 4});
       }
       if (!pair || pairing[*pair].is_code || world.first_value(place) == input) return false;
-      const AddressRange range = pairing[*pair].range[build];
-      return input.bits > range.size() || !mentions(build, {range.begin, range.end + 1});
+      // One build may load its address from a slot, as Clang does for MinGW.
+      return input.bits > pairing[*pair].range[build].size() ||
+             std::ranges::none_of(both_builds, [&](Build each) {
+               const AddressRange range = pairing[*pair].range[each];
+               return mentions(each, {range.begin, range.end + 1});
+             });
     };
     if (std::ranges::none_of(both_builds, is_odd_in)) continue;
     input = {world.places.behind(place)};

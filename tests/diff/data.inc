@@ -43,6 +43,10 @@ CALLED int wrong_table_entry(unsigned char index) {
                                   600, 607, 1800, 611, 3000, 613, OR(4200, 4201), 617, ROW(700), ROW(800)};
   return table[index & 63];
 }
+SHARED Actor crowd[4];
+CALLED int wrong_for_one_of_many(const Actor* actor, unsigned chosen, int left) {
+  return actor != &crowd[chosen & 3] ? 1 : OR(left < 0, left <= 0) ? 2 : 3;
+}
 CALLED int masks_its_index(unsigned index) {
   static const int table[8] = {3, 14, 15, 92, 65, 35, 89, DIFFERS(79, 0)};
   return table[index & 3];
